@@ -1,0 +1,2 @@
+// The routines that work on whole bursts in the shared memory. They hold no static data and allocate nothing.
+export * from './bytes';

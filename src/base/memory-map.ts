@@ -1,0 +1,21 @@
+// Also compiled as AssemblyScript, so it holds const enums alone. They are inlined on both sides.
+
+export const enum Limit {
+  Threads = 64,
+  Pools = 64,
+  /** Packet segments and other events, over all pools. */
+  Descriptors = 1 << 20,
+}
+
+/** Byte addresses of the fixed regions at the start of an instance's memory. */
+export const enum Region {
+  /** One cache line for each descriptor, with all that the forwarding path reads. */
+  Descriptors = 0,
+  /** A second line for each descriptor, which stays untouched until a rarer feature is used. */
+  Extras = 1 << 26,
+  Pools = 1 << 27,
+  /** Addresses of the structures that every thread must find: see `SharedMemory.root`. */
+  Roots = Pools + (1 << 14),
+  FreeList = Roots + (1 << 14),
+  Heap = Pools + (1 << 20),
+}
