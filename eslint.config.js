@@ -34,6 +34,9 @@ export default defineConfig(
       '@typescript-eslint/explicit-module-boundary-types': 'error',
       // Indexed loops are deliberate on the packet path, where an iterator would allocate.
       '@typescript-eslint/prefer-for-of': 'off',
+      // Const enums hold constants, which may be equal: unlike an imported `const`, they are inlined.
+      '@typescript-eslint/no-duplicate-enum-values': 'off',
+      '@typescript-eslint/prefer-literal-enum-member': 'off',
     },
   },
   // AssemblyScript needs the number types that TypeScript would infer.
