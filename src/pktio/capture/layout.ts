@@ -1,0 +1,70 @@
+// Also compiled as AssemblyScript, so it holds const enums alone. They are inlined on both sides.
+
+/** The columns of one record in a reader's `rows`. Seconds, wire length and number are unsigned. */
+export const enum Row {
+  /** Where the Ethernet frame begins in the reader's `bytes`. */
+  Offset,
+  Length,
+  WireLength,
+  Seconds,
+  /** Negative for a record that has no timestamp. */
+  Nanos,
+  /** Its place in the file, counted from 1. */
+  Number,
+  Interface,
+  /** Where its pcapng block begins in the reader's `bytes`, if that has options; otherwise 0. */
+  Block,
+  Width,
+}
+
+export const enum CaptureLimit {
+  /** Captured bytes of one record: the largest snapshot length of libpcap and Wireshark. */
+  RecordBytes = 262144,
+  /** A raw IP record of that size, once it has an Ethernet header. */
+  FrameBytes = RecordBytes + 14,
+  /** A pcapng block that is read whole: a section header, an interface or a packet, with its options. */
+  BlockBytes = 1 << 19,
+  /** Any other block, which is skipped without being held. */
+  SkippedBlockBytes = 1 << 27,
+  Interfaces = 4096,
+}
+
+export const enum Chunk {
+  /** What one system call moves: small enough to stay in the processor's cache. */
+  TransferBytes = 1 << 18,
+  /** A reader's or writer's buffer, which holds the largest block beside one transfer. */
+  Bytes = 1 << 20,
+  /** Records in one batch. */
+  Rows = 256,
+}
+
+export const enum Pcap {
+  MicrosecondMagic = 0xa1b2c3d4,
+  NanosecondMagic = 0xa1b23c4d,
+  /** Alexey Kuznetzov's variant, whose record headers have eight more bytes. Some routers still write it. */
+  ModifiedMagic = 0xa1b2cd34,
+  FileHeaderBytes = 24,
+  RecordHeaderBytes = 16,
+}
+
+export const enum Block {
+  Section = 0x0a0d0d0a,
+  Interface = 1,
+  ObsoletePacket = 2,
+  SimplePacket = 3,
+  EnhancedPacket = 6,
+  ByteOrderMagic = 0x1a2b3c4d,
+  /** The type, and the length at both ends. */
+  FrameBytes = 12,
+  PacketHeaderBytes = 28,
+}
+
+export const enum OptionCode {
+  End = 0,
+  Comment = 1,
+  InterfaceName = 2,
+  PacketFlags = 2,
+  TimeResolution = 9,
+  FcsLength = 13,
+  TimeOffset = 14,
+}
