@@ -4,6 +4,7 @@ import { CaptureLimit, Pcap, Row } from './layout.js';
 import { LinkType, convertToEthernet, linkHeaderBytes, unsupportedLinkType } from './link-types.js';
 
 const FCS_PRESENT = 1 << 26;
+const RESERVED_LINK_BITS = 0x0bff0000;
 
 export function isPcapMagic(magic: number): boolean {
   return magic === Pcap.MicrosecondMagic || magic === Pcap.NanosecondMagic || magic === Pcap.ModifiedMagic;
@@ -28,6 +29,7 @@ export class PcapDecoder implements Decoder {
     const minor = view.getUint16(at + 6, little);
     if (major !== 2) throw window.refuse(`unsupported pcap version ${major}.${minor}`);
     const link = view.getUint32(at + 20, little);
+    if (link & RESERVED_LINK_BITS) throw window.refuse(`damaged file header: link type 0x${link.toString(16)}`);
     this.linkType = link & 0xffff;
     if (linkHeaderBytes(this.linkType) < 0) throw window.refuse(unsupportedLinkType(this.linkType));
     const fcsLength = link & FCS_PRESENT ? 2 * (link >>> 28) : 0;

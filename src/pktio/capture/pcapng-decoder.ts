@@ -23,6 +23,8 @@ export class PcapngDecoder implements Decoder {
   littleEndian = true;
   interfaces: PcapngInterface[] = [];
   private choiceFound = false;
+  /** The specification has readers skip a section whose version they do not know. */
+  private foreignSection = false;
   /** The length of the block that is being skipped, and how much of it is still to come. */
   private skipLength = 0;
   private skipLeft = 0;
@@ -102,7 +104,7 @@ export class PcapngDecoder implements Decoder {
       this.littleEndian = this.sectionIsLittleEndian();
     }
     const length = view.getUint32(at + 4, this.littleEndian);
-    const least = leastLength(type);
+    const least = this.foreignSection && type !== Block.Section ? 0 : leastLength(type);
     this.checkLength(length, least);
     if (least === 0) {
       this.skipLength = this.skipLeft = length;
@@ -156,9 +158,12 @@ export class PcapngDecoder implements Decoder {
     const major = view.getUint16(at + 12, this.littleEndian);
     const minor = view.getUint16(at + 14, this.littleEndian);
     // Some writers put 1.2 on what is 1.0.
-    const known = major === 1 && (minor === 0 || minor === 2);
-    if (!known) throw this.window.refuse(`unsupported pcapng version ${major}.${minor}`);
+    this.foreignSection = major !== 1 || (minor !== 0 && minor !== 2);
     this.interfaces = [];
+    if (!this.foreignSection) return;
+    const version = `unsupported pcapng version ${major}.${minor}`;
+    if (this.window.offset === 0) throw this.window.refuse(version);
+    this.window.warn('version', `skipped the section at offset ${this.window.offset}: ${version}`);
   }
 
   private addInterface(length: number): void {

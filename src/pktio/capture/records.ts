@@ -1,7 +1,8 @@
 import { badArgument, integerIn, knownKeys, oneOf } from '../../base/validate.js';
 import { Row } from './layout.js';
 import { CaptureReader } from './reader.js';
-import { CaptureWriter } from './writer.js';
+import { replaceFile } from './replace-file.js';
+import { CaptureWriter, formatOfName } from './writer.js';
 
 const NANOS_PER_SECOND = 1_000_000_000n;
 
@@ -65,7 +66,7 @@ export function* readCapture(path: string, options: ReadCaptureOptions = {}): Ge
 
 /**
  * Writes frames to a new capture, gzipped if its name ends in `.gz`. `-` is standard output.
- * An existing file is replaced only once `frames` has given its first frame or ended.
+ * An existing file is replaced only once every frame is written, so `frames` may come from it.
  */
 export function writeCapture(
   path: string,
@@ -76,17 +77,22 @@ export function writeCapture(
   knownKeys('writeCapture', options, ['format', 'resolution']);
   if (options.format !== undefined) oneOf('format', options.format, ['pcap', 'pcapng']);
   if (options.resolution !== undefined) oneOf('resolution', options.resolution, ['ns', 'us']);
-  let writer: CaptureWriter | undefined;
-  try {
-    for (const frame of frames) {
-      const { bytes, time, wireLength, comments } = checkedFrame(frame);
-      writer ??= new CaptureWriter(path, options);
-      writer.write(bytes, Number(time / NANOS_PER_SECOND), Number(time % NANOS_PER_SECOND), wireLength, comments);
+  const { format, gzip } = formatOfName(path);
+  replaceFile(path, (target) => {
+    const writer = new CaptureWriter(target, {
+      format: options.format ?? format,
+      resolution: options.resolution,
+      gzip,
+    });
+    try {
+      for (const frame of frames) {
+        const { bytes, time, wireLength, comments } = checkedFrame(frame);
+        writer.write(bytes, Number(time / NANOS_PER_SECOND), Number(time % NANOS_PER_SECOND), wireLength, comments);
+      }
+    } finally {
+      writer.close();
     }
-    writer ??= new CaptureWriter(path, options);
-  } finally {
-    writer?.close();
-  }
+  });
 }
 
 function checkedPath(path: string): string {
@@ -100,6 +106,9 @@ function checkedFrame(frame: CaptureFrame | Uint8Array): Required<CaptureFrame> 
   const { bytes, time = 0n, wireLength = bytes.length, comments = [] } = given;
   if (typeof time !== 'bigint' || time < 0n || time >= NANOS_PER_SECOND << 32n) {
     throw badArgument("a frame's time", 'a bigint of nanoseconds between the years 1970 and 2106', time);
+  }
+  if (!Array.isArray(comments) || comments.some((comment) => typeof comment !== 'string')) {
+    throw badArgument("a frame's comments", 'an array of strings', comments);
   }
   return { bytes, time, wireLength: integerIn("a frame's wireLength", wireLength, 0, 0xffffffff), comments };
 }

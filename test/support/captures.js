@@ -1,0 +1,32 @@
+import { spawnSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { readCapture } from '../../dist/pktio/capture/index.js';
+import { scratchFolder } from './files.js';
+
+/** Writes the parts to a file that goes when the test ends. */
+export function scratchFile(t, parts, name = 'in.pcap') {
+  const path = join(scratchFolder(t), name);
+  writeFileSync(path, Buffer.concat([parts].flat()));
+  return path;
+}
+
+/** All of a capture: its `records`, their bytes as `frames` (Buffers), and its `warnings`. */
+export function readAll(path, options) {
+  const warnings = [];
+  const records = [...readCapture(path, { ...options, onWarning: (warning) => warnings.push(warning) })];
+  return { records, frames: records.map(({ bytes }) => Buffer.from(bytes)), warnings };
+}
+
+export const hasTshark = spawnSync('sh', ['-c', 'command -v tshark']).status === 0;
+
+/** One row of the named fields for each packet, as tshark reads them. */
+export function tsharkFields(path, ...fields) {
+  const args = ['-n', '-r', path, '-T', 'fields', ...fields.flatMap((field) => ['-e', field])];
+  const { status, stdout, stderr } = spawnSync('tshark', args, { encoding: 'utf8' });
+  if (status !== 0) throw new Error(stderr);
+  return stdout
+    .split('\n')
+    .slice(0, -1)
+    .map((line) => line.split('\t'));
+}
