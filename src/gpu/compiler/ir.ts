@@ -56,6 +56,8 @@ export interface View {
   length: Expression;
   /** The number by which a fault names the packet, if the view is a packet or part of one. */
   packet?: Expression;
+  /** Where in the region that packet starts. */
+  packetStart?: Expression;
 }
 
 /**

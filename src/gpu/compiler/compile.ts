@@ -1,0 +1,100 @@
+import { readFileSync, statSync } from 'node:fs';
+import { parse } from 'node:path';
+import type { Statement } from '@babel/types';
+import { ioError, OdpError } from '../../base/errors.js';
+import { plainText } from '../../base/text.js';
+import { Builder } from './builder.js';
+import { constant, local } from './expression.js';
+import type { Parameter, Program } from './ir.js';
+import { Module } from './module.js';
+import { parametersOf, type ParameterInfo } from './parameters.js';
+import { describeValue, isNumber, NOTHING, type Value } from './scope.js';
+import { compileError, lineOf, parseModule, SourceLimit } from './syntax.js';
+import { VerdictCode } from './verdict.js';
+
+/** A kernel's file, parsed. */
+export interface KernelSource {
+  readonly file: string;
+  /** That of the function or, if it has none, of the file. */
+  readonly name: string;
+  /** Where the function starts. */
+  readonly line: number;
+  readonly parameters: readonly ParameterInfo[];
+  /** The exported constants. */
+  readonly constants: ReadonlyMap<string, number>;
+  readonly syntax: Statement[];
+}
+
+export interface CompileOptions {
+  /** Lowers the `GROUP_SIZE` that the kernel asks for. */
+  groupSize?: number;
+  /**
+   * Becomes the program's entry. Its default import is the kernel, which it calls with the first argument alone: the
+   * kernel's other parameters follow the wrapper's own.
+   */
+  wrapper?: KernelSource;
+}
+
+function tooLarge(file: string): OdpError {
+  return new OdpError('BAD_KERNEL', plainText(`${file}: a kernel's source has at most ${SourceLimit.Bytes} bytes`));
+}
+
+export function readKernel(path: string): KernelSource {
+  let text: string | undefined;
+  try {
+    const stats = statSync(path);
+    if (!stats.isFile()) throw new Error('it is not a plain file');
+    if (stats.size <= SourceLimit.Bytes) text = new TextDecoder().decode(readFileSync(path));
+  } catch (cause) {
+    throw ioError(`read ${plainText(path)}`, cause);
+  }
+  if (text === undefined) throw tooLarge(path);
+  return parseKernel(text, path);
+}
+
+export function parseKernel(text: string, file: string): KernelSource {
+  if (text.length > SourceLimit.Bytes) throw tooLarge(file);
+  const syntax = parseModule(text, file);
+  const { entry, entryName, functions, constants } = new Module(new Builder(1), file, syntax, NOTHING);
+  if (![1, 2, 4, 8, 16, 32].includes(constants.get('GROUP_SIZE') ?? 1)) {
+    throw compileError(file, text.split('GROUP_SIZE', 1)[0].split('\n').length, 'GROUP_SIZE is 1, 2, 4, 8, 16 or 32');
+  }
+  const parameters = parametersOf(entry, functions, file);
+  return { file, name: entryName ?? parse(file).name, line: lineOf(entry), parameters, constants, syntax };
+}
+
+export function compile(source: KernelSource, { groupSize = 32, wrapper }: CompileOptions = {}): Program {
+  const builder = new Builder(Math.min(source.constants.get('GROUP_SIZE') ?? 1, groupSize));
+  if (wrapper && source.parameters.length === 0) {
+    throw compileError(source.file, source.line, 'a packet kernel takes the packet as its first parameter');
+  }
+  const declared = wrapper ? [...wrapper.parameters, ...source.parameters.slice(1)] : source.parameters;
+  const parameters = declared.map((parameter) => allot(builder, parameter));
+  const args = parameters.map(argumentFor);
+  const body = builder.collect(() => {
+    const kernel = new Module(builder, source.file, source.syntax);
+    if (!wrapper) return void kernel.call(args);
+    const extras = args.splice(wrapper.parameters.length);
+    const call = (given: Value[]): Value => verdictOf(source, kernel.call([...given, ...extras]));
+    new Module(builder, wrapper.file, wrapper.syntax, { kind: 'function', call }).call(args);
+  });
+  const { regions, localCount, sites } = builder;
+  return { name: source.name, groupSize: builder.groupSize, parameters, regions, localCount, sites, body };
+}
+
+function verdictOf({ file, line }: KernelSource, result: Value): Value {
+  if (result.kind === 'nothing') return constant(VerdictCode.Pass);
+  if (isNumber(result)) return result;
+  throw compileError(file, line, `a packet kernel returns a verdict, not ${describeValue(result)}`);
+}
+
+function allot(builder: Builder, { name, kind }: ParameterInfo): Parameter {
+  if (kind === 'number') return { name, kind, local: builder.localCount++ };
+  return { name, kind, region: builder.region({ kind, name, written: false }) };
+}
+
+function argumentFor(parameter: Parameter): Value {
+  if (parameter.kind === 'number') return local(parameter.local);
+  const { region } = parameter;
+  return { kind: 'bytes', view: { region, start: constant(0), length: { kind: 'size', region } } };
+}
