@@ -1,2 +1,5 @@
 // The routines that work on whole bursts in the shared memory. They hold no static data and allocate nothing.
 export * from './bytes';
+export * from './pool';
+export * from './ring';
+export { bindThread } from './thread';

@@ -13,9 +13,21 @@ export const enum Region {
   Descriptors = 0,
   /** A second line for each descriptor, which stays untouched until a rarer feature is used. */
   Extras = 1 << 26,
-  Pools = 1 << 27,
+  /** A third, for what a packet asks of its output port. */
+  TransmitOptions = 2 << 26,
+  Pools = 3 << 26,
   /** Addresses of the structures that every thread must find: see `SharedMemory.root`. */
   Roots = Pools + (1 << 14),
   FreeList = Roots + (1 << 14),
   Heap = Pools + (1 << 20),
+}
+
+/** Word offsets in a ring. The two ends have a cache line each, so that they do not contend. */
+export const enum RingField {
+  ProducerHead = 0,
+  ProducerTail = 1,
+  ConsumerHead = 16,
+  ConsumerTail = 17,
+  Capacity = 32,
+  Slots = 48,
 }

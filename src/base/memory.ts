@@ -18,7 +18,6 @@ export const enum Root {
   Descriptors,
   PoolTable,
   QueueTable,
-  PortTable,
   Scheduler,
   NamedBlocks,
   TimerPools,

@@ -1,0 +1,55 @@
+// A bounded ring of 32-bit values for any number of producers and consumers. An end first claims a span by moving
+// its head, then copies, then publishes by moving its tail. The counters run freely and wrap at 2^32.
+import { RingField } from '../src/base/memory-map';
+import { copyBytes } from './bytes';
+
+const SPINS_BEFORE_SLEEP = 2000;
+const SLEEP_NS: i64 = 50_000;
+
+/** Spans are published in the order they were claimed. Sleeping lets a preempted earlier claimant run. */
+function publish(tail: usize, from: u32, to: u32): void {
+  for (let spins = 0; ; spins++) {
+    const seen = atomic.load<u32>(tail);
+    if (seen === from) break;
+    if (spins > SPINS_BEFORE_SLEEP) atomic.wait<i32>(tail, seen, SLEEP_NS);
+  }
+  atomic.store<u32>(tail, to);
+}
+
+/** Adds as many of the `wanted` values at `source` as fit, and returns how many. */
+export function ringPush(ring: usize, source: usize, wanted: u32): u32 {
+  const capacity = load<u32>(ring, RingField.Capacity * 4);
+  let head: u32, count: u32;
+  do {
+    head = atomic.load<u32>(ring, RingField.ProducerHead * 4);
+    count = min(wanted, capacity + atomic.load<u32>(ring, RingField.ConsumerTail * 4) - head);
+    if (count === 0) return 0;
+  } while (atomic.cmpxchg<u32>(ring, head, head + count, RingField.ProducerHead * 4) !== head);
+
+  const slots = ring + RingField.Slots * 4;
+  const first = head & (capacity - 1);
+  const beforeWrap = min(count, capacity - first);
+  copyBytes(slots + first * 4, source, beforeWrap * 4);
+  if (beforeWrap < count) copyBytes(slots, source + beforeWrap * 4, (count - beforeWrap) * 4);
+  publish(ring + RingField.ProducerTail * 4, head, head + count);
+  return count;
+}
+
+/** Moves up to `wanted` values to `target`, and returns how many. */
+export function ringPop(ring: usize, target: usize, wanted: u32): u32 {
+  const capacity = load<u32>(ring, RingField.Capacity * 4);
+  let head: u32, count: u32;
+  do {
+    head = atomic.load<u32>(ring, RingField.ConsumerHead * 4);
+    count = min(wanted, atomic.load<u32>(ring, RingField.ProducerTail * 4) - head);
+    if (count === 0) return 0;
+  } while (atomic.cmpxchg<u32>(ring, head, head + count, RingField.ConsumerHead * 4) !== head);
+
+  const slots = ring + RingField.Slots * 4;
+  const first = head & (capacity - 1);
+  const beforeWrap = min(count, capacity - first);
+  copyBytes(target, slots + first * 4, beforeWrap * 4);
+  if (beforeWrap < count) copyBytes(target + beforeWrap * 4, slots, (count - beforeWrap) * 4);
+  publish(ring + RingField.ConsumerTail * 4, head, head + count);
+  return count;
+}

@@ -1,0 +1,56 @@
+import { RingField } from './memory-map.js';
+import type { SharedMemory } from './memory.js';
+import type { Thread } from './thread.js';
+
+interface RingRoutines {
+  ringPush(ring: number, source: number, wanted: number): number;
+  ringPop(ring: number, target: number, wanted: number): number;
+}
+
+function ringBytes(capacity: number): number {
+  return (RingField.Slots + capacity) * 4;
+}
+
+/** A bounded FIFO of 32-bit values that any number of threads may use at once: see `assembly/ring.ts`. */
+export class Ring {
+  readonly capacity: number;
+  private readonly memory: SharedMemory;
+  private readonly routines: RingRoutines;
+
+  /** Returns the address of a new ring of at least `size` slots. */
+  static allocate(memory: SharedMemory, size: number): number {
+    const capacity = 2 ** Math.ceil(Math.log2(size));
+    const address = memory.alloc(ringBytes(capacity), `a ring of ${capacity} slots`);
+    memory.words[(address >> 2) + RingField.Capacity] = capacity;
+    return address;
+  }
+
+  constructor(
+    thread: Thread,
+    readonly address: number,
+  ) {
+    this.memory = thread.memory;
+    this.routines = thread.routines();
+    this.capacity = this.memory.words[(address >> 2) + RingField.Capacity];
+  }
+
+  /** Exact while no other thread is using the ring. */
+  get length(): number {
+    const { words } = this.memory;
+    const ring = this.address >> 2;
+    const consumed = words[ring + RingField.ConsumerHead];
+    return (words[ring + RingField.ProducerTail] - consumed) | 0;
+  }
+
+  push(source: number, count: number): number {
+    return this.routines.ringPush(this.address, source, count);
+  }
+
+  pop(target: number, count: number): number {
+    return this.routines.ringPop(this.address, target, count);
+  }
+
+  destroy(): void {
+    this.memory.free(this.address, ringBytes(this.capacity));
+  }
+}

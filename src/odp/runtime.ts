@@ -1,0 +1,31 @@
+import type { Thread } from '../base/thread.js';
+import type { Allocator } from '../pools/allocator.js';
+import type { Events } from '../pools/events.js';
+import type { Packets } from '../pools/packets.js';
+import type { Pools } from '../pools/pools.js';
+import type { Clock } from './clock.js';
+import type { Observers } from './observers.js';
+import type { Queues } from './queues.js';
+import type { Scheduler } from './scheduler.js';
+
+/** What an instance offers below its ports, as one thread sees it. Drivers are written against this. */
+export interface Runtime {
+  /** Whether checked mode is on. */
+  readonly checks: boolean;
+  /** Where all of the instance's randomness starts from. */
+  readonly seed: number;
+  readonly clock: Clock;
+  readonly pool: Pools;
+  readonly packet: Packets;
+  readonly event: Events;
+  readonly queue: Queues;
+  readonly scheduler: Scheduler;
+  /** What went amiss without being an error, such as a capture that was cut off. Add to it freely. */
+  readonly warnings: string[];
+  /** @internal */
+  readonly thread: Thread;
+  /** @internal */
+  readonly allocator: Allocator;
+  /** @internal */
+  readonly observers: Observers;
+}

@@ -1,0 +1,128 @@
+// How descriptors and pools lie in the shared memory. Also compiled as AssemblyScript, so it holds const enums alone.
+
+/** A handle is a generation above a descriptor's index. Index 0 is never used, so no handle is 0. */
+export const enum Handle {
+  IndexMask = (1 << 20) - 1,
+  GenerationStep = 1 << 20,
+  Mask = 0x7fffffff,
+  /** Turns an index into the descriptor's position in `words`. */
+  WordShift = 4,
+}
+
+/** Word offsets in a descriptor. It describes one segment, and a packet's first one also describes the packet. */
+export const enum Field {
+  /** The valid handle; negative while there is none, and then the complement of the next one to be valid. */
+  Handle,
+  State,
+  /** The next segment's position in `words`, or 0. */
+  Next,
+  /** Address of the storage, headroom first. */
+  Buffer,
+
+  /** Address of the segment's first byte. */
+  Data,
+  SegLen,
+  Len,
+  /** Bytes that were on the wire but not captured. */
+  Snapped,
+
+  /** Unsigned. */
+  Seconds,
+  /** `Unset.Time` without a timestamp. */
+  Nanos,
+  /** Position in the capture that the packet came from, counted from 1; otherwise 0. */
+  Number,
+  /** The pipeline's: output port, and the stage that holds the packet. */
+  Route,
+
+  /** Index of the input port plus 1, or 0. */
+  Input,
+  /** The parser's flags. */
+  Flags,
+  /** The parser's error flags in the low half, the L2 offset in the high. */
+  ErrorsAndL2,
+  /** The L3 offset in the low half, the L4 offset in the high. */
+  L3AndL4,
+}
+
+export const enum Unset {
+  Time = -1,
+  Offset = 0xffff,
+  ErrorsAndL2 = -1 << 16,
+  L3AndL4 = -1,
+}
+
+/** Word offsets from a descriptor to its rarer fields. They read 0 unless `State.HasExtras` is set. */
+export const enum Extra {
+  First = 1 << 24,
+  FlowHash = First,
+  /** The classifier's mark. */
+  Mark,
+  /** The scheduler's flow. */
+  FlowId,
+  End = First + 14,
+  /** These two are the scheduler's while an event waits for its turn, and are never cleared. */
+  ReorderLink = End,
+  ReorderQueue,
+}
+
+/** Bits of `Field.State`, which is 0 while the descriptor is free. */
+export const enum State {
+  PoolMask = 0xff,
+  KindShift = 8,
+  KindMask = 0xf << 8,
+  /** A later segment of a packet. */
+  Tail = 1 << 12,
+  HasFlowHash = 1 << 13,
+  /** The line in `Region.TransmitOptions` is valid, and the output port must look at it. */
+  HasTransmitOptions = 1 << 14,
+  /** Followed by `--trace`. */
+  Traced = 1 << 15,
+
+  HasExtras = 1 << 20,
+  /** Some of the bytes belong to another packet too, and may not be written. */
+  Shared = 1 << 21,
+  /** A stage holds it. */
+  Held = 1 << 22,
+  Checked = 1 << 23,
+  /** With any of these bits, freeing takes more than returning the descriptor. */
+  NeedsCare = 0x7ff << 20,
+}
+
+/** What a pool's events are. Never 0, so that a descriptor in use has a non-zero state. */
+export const enum Kind {
+  Packet = 1,
+  Buffer,
+  Timeout,
+  PacketVector,
+  EventVector,
+  TransmitCompletion,
+  DmaCompletion,
+}
+
+/** Word offsets in a pool's record in `Region.Pools`. */
+export const enum PoolField {
+  /** Address of the ring of free descriptors' indexes. */
+  Ring,
+  /** Address of thread 0's cache. */
+  Caches,
+  CacheStride,
+  CacheSize,
+  Headroom,
+  /** The state of a newly allocated event. */
+  FreshState,
+  RecordBytes = 64,
+}
+
+/** Byte offsets in a thread's cache of free descriptors. The counters are 64-bit floats. */
+export const enum CacheField {
+  Count = 0,
+  AllocOps = 8,
+  AllocFails = 16,
+  FreeOps = 24,
+  CacheAllocOps = 32,
+  CacheFreeOps = 40,
+  Slots = 64,
+  /** Slots past the cache's size, so that a burst is returned to the pool in one operation. */
+  Slack = 64,
+}

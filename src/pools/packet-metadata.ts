@@ -1,0 +1,110 @@
+import { badArgument, integerIn } from '../base/validate.js';
+import { clearExtras, setExtra } from './descriptors.js';
+import type { Packet } from './handles.js';
+import { Extra, Field, State, Unset } from './layout.js';
+import { PacketBytes } from './packet-bytes.js';
+import type { Pool } from './pool.js';
+
+const NS_PER_SECOND = 1_000_000_000n;
+const LATEST_TIME = 2n ** 32n * NS_PER_SECOND - 1n;
+const COPIED_FIELDS = [
+  Field.Snapped,
+  Field.Seconds,
+  Field.Nanos,
+  Field.Number,
+  Field.Input,
+  Field.Flags,
+  Field.ErrorsAndL2,
+  Field.L3AndL4,
+];
+const COPIED_STATE = State.HasFlowHash | State.Traced;
+
+/** The part of `odp.packet` that deals with what travels beside the bytes. */
+export class PacketMetadata extends PacketBytes {
+  pool(packet: Packet): Pool {
+    return this.allocator.poolOf(this.descriptor(packet));
+  }
+
+  /** The index of the port that received the packet. */
+  inputIndex(packet: Packet): number | undefined {
+    const input = this.words[this.descriptor(packet) + Field.Input];
+    return input === 0 ? undefined : input - 1;
+  }
+
+  /** The length on the wire: more than `len` if the capture cut the frame short. */
+  wireLen(packet: Packet): number {
+    const head = this.descriptor(packet);
+    return this.words[head + Field.Len] + this.words[head + Field.Snapped];
+  }
+
+  /** Nanoseconds since 1970. */
+  timestamp(packet: Packet): bigint | undefined {
+    const head = this.descriptor(packet);
+    const nanos = this.words[head + Field.Nanos];
+    if (nanos === Unset.Time) return undefined;
+    return BigInt(this.words[head + Field.Seconds] >>> 0) * NS_PER_SECOND + BigInt(nanos);
+  }
+
+  setTimestamp(packet: Packet, time: bigint): void {
+    if (typeof time !== 'bigint' || time < 0n || time > LATEST_TIME) {
+      throw badArgument('a timestamp', `a bigint from 0 to ${LATEST_TIME}`, time);
+    }
+    this.setTime(packet, Number(time / NS_PER_SECOND), Number(time % NS_PER_SECOND));
+  }
+
+  /** @internal `nanos` may be negative or more than a second. */
+  setTime(packet: Packet, seconds: number, nanos: number): void {
+    const head = this.descriptor(packet);
+    const carried = Math.floor(nanos / 1e9);
+    this.words[head + Field.Seconds] = seconds + carried;
+    this.words[head + Field.Nanos] = nanos - carried * 1e9;
+  }
+
+  /** @internal Moves the timestamp, if the packet has one. */
+  addTime(packet: Packet, ns: number): void {
+    const head = this.descriptor(packet);
+    const nanos = this.words[head + Field.Nanos];
+    if (nanos !== Unset.Time) this.setTime(packet, this.words[head + Field.Seconds] >>> 0, nanos + ns);
+  }
+
+  flowHash(packet: Packet): number | undefined {
+    const head = this.descriptor(packet);
+    const isSet = (this.words[head + Field.State] & State.HasFlowHash) !== 0;
+    return isSet ? this.words[head + Extra.FlowHash] >>> 0 : undefined;
+  }
+
+  /** `undefined` clears it. */
+  setFlowHash(packet: Packet, hash: number | undefined): void {
+    const head = this.descriptor(packet);
+    if (hash === undefined) {
+      this.words[head + Field.State] &= ~State.HasFlowHash;
+      return;
+    }
+    setExtra(this.words, head, Extra.FlowHash, integerIn('a flow hash', hash, 0, 0xffffffff));
+    this.words[head + Field.State] |= State.HasFlowHash;
+  }
+
+  /** A live view of the pool's `userAreaSize` bytes that go with the packet. Allocation does not clear them. */
+  userArea(packet: Packet): Uint8Array {
+    const head = this.descriptor(packet);
+    const pool = this.allocator.poolOf(head);
+    const start = pool.userAreaOf(head);
+    return this.bytes.subarray(start, start + pool.shape.userAreaSize);
+  }
+
+  /** @internal Of the user area, as much is copied as fits. */
+  copyMetadata(target: Packet, source: Packet): void {
+    const { words } = this;
+    const to = this.descriptor(target);
+    const from = this.descriptor(source);
+    const state = words[from + Field.State];
+    for (let i = 0; i < COPIED_FIELDS.length; i++) words[to + COPIED_FIELDS[i]] = words[from + COPIED_FIELDS[i]];
+    words[to + Field.State] = (words[to + Field.State] & ~COPIED_STATE) | (state & COPIED_STATE);
+    clearExtras(words, to);
+    if ((state & State.HasExtras) !== 0) {
+      for (let extra = Extra.First; extra < Extra.End; extra++) setExtra(words, to, extra, words[from + extra]);
+    }
+    const size = Math.min(this.pool(target).shape.userAreaSize, this.pool(source).shape.userAreaSize);
+    if (size > 0) this.userArea(target).set(this.userArea(source).subarray(0, size));
+  }
+}

@@ -1,0 +1,152 @@
+import { OdpError } from '../base/errors.js';
+import { Limit } from '../base/memory-map.js';
+import { roundUp } from '../base/memory.js';
+import { Ring } from '../base/ring.js';
+import { describe } from '../base/text.js';
+import type { Allocator } from './allocator.js';
+import { CacheField, Field, Handle, State } from './layout.js';
+import type { PoolParams, PoolShape } from './pool-params.js';
+import { freeStorage, type PoolStorage } from './pool-storage.js';
+
+/** Counts of segments and of operations. An operation may cover a whole burst. */
+export interface PoolStats {
+  /** Free, and open to every thread. */
+  available: number;
+  /** Free, in the threads' caches. */
+  cacheAvailable: number;
+  inUse: number;
+  allocOps: number;
+  allocFails: number;
+  freeOps: number;
+  cacheAllocOps: number;
+  cacheFreeOps: number;
+}
+
+/** @internal */
+export interface PoolSettings {
+  name: string;
+  shape: PoolShape;
+  storage: PoolStorage;
+}
+
+const COUNTERS = {
+  allocOps: CacheField.AllocOps,
+  allocFails: CacheField.AllocFails,
+  freeOps: CacheField.FreeOps,
+  cacheAllocOps: CacheField.CacheAllocOps,
+  cacheFreeOps: CacheField.CacheFreeOps,
+};
+
+/** A fixed stock of packets. It never grows and never blocks. */
+export class Pool {
+  readonly name: string;
+  /** Below `capabilities.maxPools`, and unique among the pools that exist. */
+  readonly index: number;
+  /** @internal */
+  readonly shape: PoolShape;
+  /** @internal */
+  readonly storage: PoolStorage;
+  /** @internal This thread's ports that receive into the pool. */
+  readonly users = new Set<string>();
+  private readonly allocator: Allocator;
+
+  /** @internal */
+  constructor(allocator: Allocator, index: number, settings: PoolSettings) {
+    this.allocator = allocator;
+    this.index = index;
+    this.name = settings.name;
+    this.shape = settings.shape;
+    this.storage = settings.storage;
+  }
+
+  /** The parameters in force, with the defaults filled in. */
+  get params(): Required<PoolParams> {
+    const { num, len, segLen, maxLen, headroom, userAreaSize, cacheSize } = this.shape;
+    return { num, len, segLen, maxLen, headroom, userAreaSize, cacheSize };
+  }
+
+  toU64(): bigint {
+    return BigInt(this.index + 1);
+  }
+
+  stats(): PoolStats {
+    const { thread } = this.allocator;
+    const { view } = thread.memory;
+    this.allocator.checkPool(this);
+    const caches = Array.from({ length: Limit.Threads }, (_, id) => this.cacheOf(id));
+    const total = (read: (cache: number) => number) => caches.reduce((sum, cache) => sum + read(cache), 0);
+    const available = new Ring(thread, this.storage.ring).length;
+    const cacheAvailable = total((cache) => view.getInt32(cache + CacheField.Count, true));
+    const counters = Object.entries(COUNTERS).map(([name, at]) => [name, total((c) => view.getFloat64(c + at, true))]);
+    const inUse = this.shape.segments - available - cacheAvailable;
+    return { available, cacheAvailable, inUse, ...Object.fromEntries(counters) };
+  }
+
+  resetStats(): void {
+    this.allocator.checkPool(this);
+    for (let id = 0; id < Limit.Threads; id++) {
+      const cache = this.cacheOf(id);
+      this.allocator.thread.memory.bytes.fill(0, cache + CacheField.AllocOps, cache + CacheField.Slots);
+    }
+  }
+
+  print(): string {
+    return describe(`pool ${this.name}`, { index: this.index, ...this.params, ...this.stats() });
+  }
+
+  /** Where the packets that are out were allocated, with a count for each place. Places need checked mode. */
+  outstanding(): Map<string, number> {
+    const sites = new Map<string, number>();
+    for (const descriptor of this.liveDescriptors()) {
+      const site = this.allocator.checker?.siteOf(descriptor) ?? 'at a place that checked mode would name';
+      sites.set(site, (sites.get(site) ?? 0) + 1);
+    }
+    return sites;
+  }
+
+  /** Throws, and leaves the pool as it is, while packets are out or a port uses it. */
+  destroy(): void {
+    if (this.stats().inUse > 0) throw this.leakError();
+    const [user] = this.users;
+    if (user !== undefined) throw new OdpError('IN_USE', `cannot destroy pool "${this.name}": ${user} still uses it`);
+    this.allocator.pools.remove(this.index);
+    freeStorage(this.allocator.thread, this.shape, this.storage);
+  }
+
+  /** @internal The first descriptor of each event that is out. */
+  *liveDescriptors(): Generator<number> {
+    const { words } = this.allocator.thread.memory;
+    for (let i = 0; i < this.shape.segments; i++) {
+      const descriptor = (this.storage.firstIndex + i) << Handle.WordShift;
+      const state = words[descriptor + Field.State];
+      if (state !== 0 && (state & State.Tail) === 0) yield descriptor;
+    }
+  }
+
+  /** @internal Whether a packet of this length fits when the pool is full. */
+  canEverHold(len: number): boolean {
+    return len <= this.shape.maxLen && len <= this.shape.segments * this.shape.segLen;
+  }
+
+  /** @internal The address just past a segment's storage. */
+  bufferEnd(descriptor: number): number {
+    return this.allocator.thread.memory.words[descriptor + Field.Buffer] + this.shape.headroom + this.shape.segLen;
+  }
+
+  /** @internal */
+  userAreaOf(descriptor: number): number {
+    const position = (descriptor >> Handle.WordShift) - this.storage.firstIndex;
+    return this.storage.userAreas + position * roundUp(this.shape.userAreaSize, 8);
+  }
+
+  private cacheOf(threadId: number): number {
+    return this.storage.caches + threadId * this.storage.cacheStride;
+  }
+
+  private leakError(): OdpError {
+    const sites = [...this.outstanding()];
+    const total = sites.reduce((sum, [, count]) => sum + count, 0);
+    const summary = `cannot destroy pool "${this.name}": ${total} ${total === 1 ? 'packet is' : 'packets are'} still out`;
+    return new OdpError('LEAK', [summary, ...sites.map(([site, count]) => `  ${count} allocated ${site}`)].join('\n'));
+  }
+}
