@@ -18,7 +18,7 @@ function tally(counter: usize): void {
 }
 
 /** Gives a new pool's descriptors their buffers and makes them free. Generations carry on from an earlier pool. */
-export function fillPool(pool: i32, first: i32, count: i32, buffers: usize, stride: usize): void {
+export function fillPool(pool: i32, first: i32, count: i32, buffers: u32, stride: u32): void {
   const record = recordOf(pool);
   const spare = cacheOf(record) + CacheField.Slots;
   for (let i = 0; i < count; i++) {

@@ -51,6 +51,7 @@ export class Barrier {
   }
 
   private checkUnbroken(): void {
-    if (Atomics.load(this.state, Word.Broken) !== 0) throw new OdpError('BAD_STATE', 'another thread broke the barrier');
+    if (Atomics.load(this.state, Word.Broken) !== 0)
+      throw new OdpError('BAD_STATE', 'another thread broke the barrier');
   }
 }

@@ -25,7 +25,7 @@ export function badHandle(words: Int32Array, handle: number): OdpError {
   let problem = 'was already freed or sent';
   if (!Number.isInteger(handle) || handle <= 0 || current === 0) problem = 'is not a handle of this instance';
   else if (current === handle) problem = 'is not a packet';
-  else if (current === ~handle) problem = 'was sent or enqueued, and is no longer the caller\'s';
+  else if (current === ~handle) problem = "was sent or enqueued, and is no longer the caller's";
   return new OdpError('BAD_HANDLE', `handle ${handle} ${problem}`);
 }
 
