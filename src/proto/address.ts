@@ -1,9 +1,9 @@
 // Addresses as text, in the forms that Wireshark prints.
-import { isIPv4, isIPv6 } from 'node:net';
 import { badArgument } from '../base/validate.js';
 import { read16 } from './wire.js';
 
 const HEX_DIGITS = '0123456789abcdef';
+const IPV4_FORM = /^((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)(\.(?!$)|$)){4}$/;
 const MAC_FORMS = /^[\da-f]{1,2}([:-][\da-f]{1,2}){5}$|^[\da-f]{4}(\.?[\da-f]{4}){2}$/i;
 
 /** Two hex digits for each byte from `start` up to `end`. */
@@ -30,7 +30,7 @@ export function formatMac(bytes: Uint8Array, at = 0): string {
 /** Reads `192.0.2.1` into four bytes. `what` names it in the error. */
 export function parseIpv4(text: string, what = 'an IPv4 address'): Uint8Array {
   const typed = String(text).trim();
-  if (!isIPv4(typed)) throw badArgument(what, 'four numbers up to 255, like 192.0.2.1', text);
+  if (!IPV4_FORM.test(typed)) throw badArgument(what, 'four numbers up to 255, like 192.0.2.1', text);
   return Uint8Array.from(typed.split('.'), Number);
 }
 
@@ -48,7 +48,9 @@ function groupBytes(group: string): number[] {
 /** Reads `2001:db8::1` into sixteen bytes. `what` names it in the error. */
 export function parseIpv6(text: string, what = 'an IPv6 address'): Uint8Array {
   const typed = String(text).trim();
-  if (!isIPv6(typed) || typed.includes('%')) throw badArgument(what, 'groups of hex digits, like 2001:db8::1', text);
+  // The URL parser knows the grammar, and is loaded already: `node:net` would add 5 ms to every start.
+  const isValid = /^[\da-f:.]+$/i.test(typed) && URL.canParse(`x://[${typed}]`);
+  if (!isValid) throw badArgument(what, 'groups of hex digits, like 2001:db8::1', text);
   const [head, tail = []] = typed.split('::').map((half) => half.split(':').flatMap(groupBytes));
   const address = new Uint8Array(16);
   address.set(head);

@@ -5,14 +5,17 @@ export const enum EtherType {
   Min = 1501,
   Ipv4 = 0x0800,
   Arp = 0x0806,
+  Erspan3 = 0x22eb,
   Bridged = 0x6558,
   Rarp = 0x8035,
   Vlan = 0x8100,
   Ipv6 = 0x86dd,
+  Ppp = 0x880b,
   Mpls = 0x8847,
   MplsMulticast = 0x8848,
   PppoeSession = 0x8864,
   ServiceVlan = 0x88a8,
+  Erspan = 0x88be,
   /** The outer tag of switches that predate 802.1ad. */
   LegacyQinq = 0x9100,
 }
@@ -34,6 +37,7 @@ export const enum IpProtocol {
   NoNext = 59,
   DestinationOptions = 60,
   Sctp = 132,
+  Mpls = 137,
   None = 255,
 }
 

@@ -1,0 +1,160 @@
+import { badArgument, integerIn, parseInteger } from '../base/validate.js';
+import { formatHex, formatIpv4, formatIpv6, formatMac, parseIpv4, parseIpv6, parseMac } from './address.js';
+import type { Header, Kind } from './header.js';
+
+export const enum Format {
+  Decimal,
+  Hex,
+  Ipv4,
+  // The rest are too wide for a number.
+  Mac,
+  Ipv6,
+  Bytes,
+}
+
+/** What sets a field apart from a plain run of bytes at a fixed offset. */
+export interface FieldTraits {
+  /** The bits that are the field's, of its bytes read as one big-endian number. */
+  mask?: number;
+  /** The value is the stored number times this. */
+  unit?: number;
+  /** The width of a hexadecimal value, where it is not that of its bytes. */
+  digits?: number;
+  /** Other fields tell the same bits. */
+  isAlias?: boolean;
+  /** It says how the bytes after it are to be read. */
+  isStructural?: boolean;
+  /** Whether a header has the field. Called only when the field's bytes are there. */
+  when?: (header: Header) => boolean;
+  /** The index of a field that moves. */
+  locate?: (header: Header) => number;
+  /** Where a field of varying size ends. */
+  endsAt?: (header: Header) => number;
+  /** The value of a field that is worked out and not stored, or -1. */
+  compute?: (header: Header) => number;
+}
+
+/** One row of the field table. Its methods take a header of its `kind`. */
+export class Field {
+  readonly mask: number;
+  readonly shift: number;
+  readonly unit: number;
+  readonly isAlias: boolean;
+  readonly isStructural: boolean;
+  readonly isComputed: boolean;
+  /** It is always at `offset`, in every header of its kind. */
+  readonly isFixed: boolean;
+
+  constructor(
+    readonly name: string,
+    readonly kind: Kind,
+    readonly offset: number,
+    readonly size: number,
+    readonly format: Format,
+    private readonly traits: FieldTraits = {},
+  ) {
+    this.mask = (traits.mask ?? -1 >>> (32 - 8 * Math.min(size, 4))) | 0;
+    this.shift = 31 - Math.clz32(this.mask & -this.mask);
+    this.unit = traits.unit ?? 1;
+    this.isComputed = traits.compute !== undefined;
+    this.isAlias = traits.isAlias ?? this.isComputed;
+    this.isStructural = traits.isStructural ?? false;
+    this.isFixed = !(traits.when ?? traits.locate ?? traits.endsAt ?? traits.compute);
+  }
+
+  get isNumber(): boolean {
+    return this.format <= Format.Ipv4;
+  }
+
+  /** The index of the field's first byte, or -1 if this header lacks it. */
+  start(header: Header): number {
+    if (!header.has(this.offset + this.size)) return -1;
+    if (this.isFixed) return header.start + this.offset;
+    const { when, locate, compute } = this.traits;
+    if (compute) return compute(header) < 0 ? -1 : header.start + this.offset;
+    if (when?.(header) === false) return -1;
+    const start = locate ? locate(header) : header.start + this.offset;
+    const end = this.end(header, start);
+    return end > start && end <= header.limit ? start : -1;
+  }
+
+  end(header: Header, start: number): number {
+    const { endsAt } = this.traits;
+    return endsAt ? Math.min(endsAt(header), header.limit) : start + this.size;
+  }
+
+  /** The value of a field that `isNumber`, or -1 if this header lacks it. */
+  number(header: Header): number {
+    const { compute } = this.traits;
+    if (compute) return header.has(this.offset + this.size) ? compute(header) : -1;
+    const start = this.start(header);
+    return start < 0 ? -1 : this.read(header.bytes, start);
+  }
+
+  /** The value as Wireshark prints it, or `undefined` if this header lacks it. */
+  text(header: Header): string | undefined {
+    if (this.format <= Format.Hex) {
+      const value = this.number(header);
+      if (value < 0) return undefined;
+      if (this.format === Format.Decimal) return String(value);
+      return `0x${value.toString(16).padStart(this.traits.digits ?? 2 * this.size, '0')}`;
+    }
+    const start = this.start(header);
+    if (start < 0) return undefined;
+    if (this.format === Format.Ipv4) return formatIpv4(header.bytes, start);
+    if (this.format === Format.Mac) return formatMac(header.bytes, start);
+    if (this.format === Format.Ipv6) return formatIpv6(header.bytes, start);
+    return formatHex(header.bytes, start, this.end(header, start));
+  }
+
+  read(bytes: Uint8Array, start: number): number {
+    return ((this.word(bytes, start) & this.mask) >>> this.shift) * this.unit;
+  }
+
+  /** Stores a value that `parse` gave. It leaves checksums alone. */
+  write(bytes: Uint8Array, start: number, value: number | Uint8Array): void {
+    if (typeof value !== 'number') {
+      for (let index = 0; index < this.size; index++) bytes[start + index] = value[index];
+      return;
+    }
+    let word = (this.word(bytes, start) & ~this.mask) | ((value / this.unit) << this.shift);
+    for (let at = start + this.size - 1; at >= start; at--, word >>= 8) bytes[at] = word;
+  }
+
+  /** Zeroes the field's bits in `target`, which holds a copy of the header's bytes `displacement` further on. */
+  clear(header: Header, target: Uint8Array, displacement = 0): void {
+    const start = this.isComputed ? -1 : this.start(header);
+    if (start < 0) return;
+    if (this.isNumber) this.write(target, start + displacement, 0);
+    else target.fill(0, start + displacement, this.end(header, start) + displacement);
+  }
+
+  /** Checks a value that a user gave for the field, and returns it as `write` takes it. */
+  parse(value: number | string | Uint8Array): number | Uint8Array {
+    if (this.isComputed || this.format === Format.Bytes) {
+      throw badArgument('the field to set', 'one of fixed size that the packet stores', this.name);
+    }
+    if (value instanceof Uint8Array) {
+      if (this.format >= Format.Ipv4 && value.length === this.size) return value;
+      throw badArgument(
+        this.name,
+        this.format >= Format.Ipv4 ? `${this.size} bytes` : 'a number',
+        `${value.length} bytes`,
+      );
+    }
+    if (this.format === Format.Mac) return parseMac(value as string, this.name);
+    if (this.format === Format.Ipv6) return parseIpv6(value as string, this.name);
+    if (this.format === Format.Ipv4 && typeof value === 'string') return parseIpv4(value, this.name);
+    const max = (this.mask >>> this.shift) * this.unit;
+    const number =
+      typeof value === 'string' ? parseInteger(this.name, value, 0, max) : integerIn(this.name, value, 0, max);
+    if (number % this.unit !== 0) throw badArgument(this.name, `a multiple of ${this.unit}`, value);
+    return number;
+  }
+
+  private word(bytes: Uint8Array, start: number): number {
+    let word = 0;
+    for (let index = 0; index < this.size; index++) word = (word << 8) | bytes[start + index];
+    return word;
+  }
+}
