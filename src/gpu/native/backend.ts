@@ -1,5 +1,6 @@
+import { OdpError } from '../../base/errors.js';
 import type { Program } from '../compiler/ir.js';
-import type { Capabilities, DeviceInfo, Grid } from '../device.js';
+import type { Capabilities, DeviceInfo, DeviceKind, Grid } from '../device.js';
 import type { Dialect } from './dialect.js';
 
 /** Memory as its library knows it. */
@@ -30,7 +31,7 @@ export interface Backend {
   free(handle: number): void;
   /** Gives no handle if the system refuses to pin that much. `holders` counts the threads that pin these bytes. */
   pin(bytes: Uint8Array, holders?: Int32Array): number | undefined;
-  unpin(bytes: Uint8Array, holders?: Int32Array): void;
+  unpin?(bytes: Uint8Array, holders?: Int32Array): void;
   load(source: string, program: Program): number;
   createStream(): number;
   copy(stream: number, to: Allocation, from: Allocation, size: number, toOffset: number, fromOffset: number): void;
@@ -43,4 +44,9 @@ export interface Backend {
   elapsed(from: number, to: number): number;
   /** Releases the streams, events and kernels, and the device itself. */
   close(): void;
+}
+
+export function checkIndex(kind: DeviceKind, index: number, count: number): void {
+  if (Number.isInteger(index) && index >= 0 && index < count) return;
+  throw new OdpError('NOT_FOUND', `there is no ${kind} device ${index}: this machine has ${count}, counted from 0`);
 }

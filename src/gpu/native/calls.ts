@@ -1,4 +1,7 @@
+import { roundUp } from '../../base/memory.js';
 import { koffi, type NativeLibrary } from '../../base/native.js';
+
+const PAGE = 4096;
 
 /** A C function of a GPU library. Handles and addresses cross as plain numbers, so that a call makes no BigInt. */
 export type NativeCall = (...values: unknown[]) => number;
@@ -32,7 +35,9 @@ export function addressOf(bytes: ArrayBufferView): number {
   return Number(koffi().address(bytes));
 }
 
-/** The bytes of memory that a GPU library allocated. They must not be touched once it is freed. */
-export function bytesAt(address: number, size: number): Uint8Array {
-  return new Uint8Array(koffi().view(BigInt(address), size));
+/** Zeroed bytes that share no page with others. */
+export function wholePages(size: number): Uint8Array {
+  const buffer = new SharedArrayBuffer(roundUp(size, PAGE) + PAGE);
+  const address = addressOf(new Uint8Array(buffer));
+  return new Uint8Array(buffer, roundUp(address, PAGE) - address, size);
 }

@@ -186,7 +186,8 @@ class Generator {
     const chunked = kind === 'loadChunk' || kind === 'storeChunk';
     const atomic = !chunked && kind !== 'check' && !('width' in access);
     const size = kind === 'check' ? value(access.length) : 'width' in access ? access.width : chunked ? 16 : 4;
-    const details = `${chunked ? 'at - start' : 'offset'}, size, length, ${view.packet ? value(view.packet) : 0}`;
+    const packet = view.packet ? value(view.packet) : 0;
+    const details = `${view.packetStart ? `at - ${value(view.packetStart)}` : 'at'}, size, length, ${packet}`;
     const guard = (condition: string, fault: FaultKind): string =>
       `if (${condition}) { ${this.fail({ kind: fault, site, access }, details)}${this.staysInBlock ? '' : ' return;'} } else`;
     const outside = chunked ? 'offset >= ((start & 15) + length + 15) >> 4' : 'size > length || offset > length - size';

@@ -1,0 +1,184 @@
+import { OdpError } from '../../base/errors.js';
+import { roundUp } from '../../base/memory.js';
+import { plainText } from '../../base/text.js';
+import { uses, type Program } from '../compiler/ir.js';
+import type { Capabilities, Device, DeviceInfo, DeviceOptions, Grid } from '../device.js';
+import { checkIndex, type Allocation, type Backend, type LoadedKernel } from '../native/backend.js';
+import { addressOf, output } from '../native/calls.js';
+import { NativeDevice } from '../native/device.js';
+import { ENTRY_NAME, Report } from '../native/dialect.js';
+import { OPENCL_C } from './dialect.js';
+import {
+  check,
+  create,
+  deviceNumber,
+  Flag,
+  listDevices,
+  openCl,
+  Query,
+  queryText,
+  single,
+  Status,
+  type OpenCl,
+} from './library.js';
+
+const REPORT_BYTES = Report.Words * 4;
+/** A kernel may take fewer threads than its device's limit, and drivers for GPUs all take this many. */
+const SAFE_BLOCK_SIZE = 256;
+const MEMORY_IS_FULL = [Status.AllocationFailure, Status.OutOfResources, Status.OutOfHostMemory, Status.InvalidBufferSize];
+
+/** Host buffers are plain memory here, which kernels cannot reach: OpenCL 1.2 promises no more. */
+class OpenClBackend implements Backend {
+  readonly info: DeviceInfo;
+  readonly capabilities: Capabilities;
+  readonly dialect = OPENCL_C;
+  /** A copy of the device's, fetched after each launch. */
+  readonly report = new Int32Array(new SharedArrayBuffer(REPORT_BYTES));
+  private readonly reportAddress = addressOf(this.report);
+  private readonly reportOnDevice: number;
+  private readonly device: number;
+  private readonly context: number;
+  private readonly events = new Set<number>();
+  private readonly destructors: (() => void)[] = [];
+  private readonly word = new Int32Array(1);
+
+  constructor(
+    private readonly cl: OpenCl,
+    index: number,
+  ) {
+    const devices = listDevices(cl);
+    checkIndex('opencl', index, devices.length);
+    const device = (this.device = devices[index]);
+    const name = queryText('clGetDeviceInfo', (...rest) => cl.clGetDeviceInfo(device, Query.DeviceName, ...rest));
+    const memoryBytes = deviceNumber(cl, device, Query.GlobalMemorySize);
+    this.info = { kind: 'opencl', index, name, memoryBytes, times: 'measured' };
+    this.capabilities = {
+      inPlace: false,
+      persistent: false,
+      // A device older than OpenCL 2.0 refuses the question, and leaves 0.
+      managedMemory: output((out) => cl.clGetDeviceInfo(device, Query.SharedVirtualMemory, 8, out, null)) !== 0,
+      groupSize: 1,
+      maxBlockSize: Math.min(deviceNumber(cl, device, Query.MaxWorkGroupSize), SAFE_BLOCK_SIZE),
+      maxSharedBytes: deviceNumber(cl, device, Query.LocalMemorySize),
+    };
+    const context = create('clCreateContext', (status) => cl.clCreateContext(null, 1, single(device), null, null, status));
+    const flags = Flag.ReadWrite | Flag.CopyHostMemory;
+    this.context = context;
+    this.reportOnDevice = create('clCreateBuffer', (status) => cl.clCreateBuffer(context, flags, REPORT_BYTES, this.report, status));
+  }
+
+  alloc(size: number): number | undefined {
+    const handle = this.cl.clCreateBuffer(this.context, Flag.ReadWrite, roundUp(size, 16), null, this.word);
+    if (MEMORY_IS_FULL.includes(this.word[0])) return undefined;
+    check(this.word[0], 'clCreateBuffer');
+    return handle;
+  }
+
+  free(handle: number): void {
+    check(this.cl.clReleaseMemObject(handle), 'clReleaseMemObject');
+  }
+
+  pin(bytes: Uint8Array): number {
+    return addressOf(bytes);
+  }
+
+  load(source: string, kernel: Program): number {
+    const { cl } = this;
+    const name = plainText(kernel.name);
+    if (uses(kernel, 'groupBarrier', 'groupReduce', 'groupShuffle')) {
+      const advice = 'compile it with groupSize 1, as its capabilities say';
+      throw new OdpError('UNSUPPORTED', `kernel ${name} needs groups of threads, which the opencl device lacks: ${advice}`);
+    }
+    const program = create('clCreateProgramWithSource', (status) => cl.clCreateProgramWithSource(this.context, 1, [source], null, status));
+    this.destructors.push(() => check(cl.clReleaseProgram(program), 'clReleaseProgram'));
+    if (cl.clBuildProgram(program, 0, null, '-w', null, null) !== Status.Success) {
+      const log = queryText('clGetProgramBuildInfo', (...rest) => cl.clGetProgramBuildInfo(program, this.device, Query.BuildLog, ...rest));
+      throw new OdpError('DEVICE', `OpenCL cannot compile kernel ${name}: ${log}`);
+    }
+    const handle = create('clCreateKernel', (status) => cl.clCreateKernel(program, ENTRY_NAME, status));
+    this.destructors.push(() => check(cl.clReleaseKernel(handle), 'clReleaseKernel'));
+    return handle;
+  }
+
+  createStream(): number {
+    const { cl } = this;
+    const queue = create('clCreateCommandQueue', (status) => cl.clCreateCommandQueue(this.context, this.device, Flag.Profiling, status));
+    this.destructors.push(() => check(cl.clReleaseCommandQueue(queue), 'clReleaseCommandQueue'));
+    return queue;
+  }
+
+  copy(queue: number, to: Allocation, from: Allocation, size: number, toOffset: number, fromOffset: number): void {
+    if (to.bytes && from.bytes) return this.copyWithinHost(queue, to.handle + toOffset, from.handle + fromOffset, size);
+    if (to.bytes) return this.read(queue, from.handle, fromOffset, size, to.handle + toOffset);
+    if (from.bytes) return this.write(queue, to.handle, toOffset, size, from.handle + fromOffset);
+    const status = this.cl.clEnqueueCopyBuffer(queue, from.handle, to.handle, fromOffset, toOffset, size, 0, null, null);
+    check(status, 'clEnqueueCopyBuffer');
+  }
+
+  launch(queue: number, kernel: LoadedKernel, grid: Grid, args: readonly (Allocation | number)[]): void {
+    const numbers = args.map((given) => (typeof given === 'number' ? given : given.size));
+    const values = args.flatMap((given, i) => [...(typeof given === 'number' ? [] : [single(given.handle)]), Uint32Array.of(numbers[i])]);
+    [single(this.reportOnDevice), Uint32Array.of(kernel.id), ...values].forEach((value, index) => {
+      check(this.cl.clSetKernelArg(kernel.handle, index, value.byteLength, value), 'clSetKernelArg');
+    });
+    const sizes = [single(grid.blocks * grid.threads), single(grid.threads)];
+    check(this.cl.clEnqueueNDRangeKernel(queue, kernel.handle, 1, null, ...sizes, 0, null, null), 'clEnqueueNDRangeKernel');
+    this.read(queue, this.reportOnDevice, 0, REPORT_BYTES, this.reportAddress);
+  }
+
+  record(queue: number, replaced: number): number {
+    if (this.events.delete(replaced)) check(this.cl.clReleaseEvent(replaced), 'clReleaseEvent');
+    const event = output((out) => check(this.cl.clEnqueueMarkerWithWaitList(queue, 0, null, out), 'clEnqueueMarker'));
+    this.events.add(event);
+    check(this.cl.clFlush(queue), 'clFlush');
+    return event;
+  }
+
+  waitFor(queue: number, event: number): void {
+    check(this.cl.clEnqueueBarrierWithWaitList(queue, 1, single(event), null), 'clEnqueueBarrier');
+  }
+
+  reached(event: number): boolean {
+    check(this.cl.clGetEventInfo(event, Query.ExecutionStatus, 4, this.word, null), 'clGetEventInfo');
+    // The status counts down to 0, and below that it is an error.
+    check(Math.min(this.word[0], 0), 'a command');
+    return this.word[0] === 0;
+  }
+
+  elapsed(from: number, to: number): number {
+    return Number(this.endTime(to) - this.endTime(from));
+  }
+
+  close(): void {
+    for (const event of this.events) check(this.cl.clReleaseEvent(event), 'clReleaseEvent');
+    for (const destroy of this.destructors.reverse()) destroy();
+    this.free(this.reportOnDevice);
+    check(this.cl.clReleaseContext(this.context), 'clReleaseContext');
+  }
+
+  private endTime(event: number): bigint {
+    const time = new BigUint64Array(1);
+    check(this.cl.clGetEventProfilingInfo(event, Query.EndTime, 8, time, null), 'clGetEventProfilingInfo');
+    return time[0];
+  }
+
+  private read(queue: number, buffer: number, offset: number, size: number, address: number): void {
+    check(this.cl.clEnqueueReadBuffer(queue, buffer, 0, offset, size, address, 0, null, null), 'clEnqueueReadBuffer');
+  }
+
+  private write(queue: number, buffer: number, offset: number, size: number, address: number): void {
+    check(this.cl.clEnqueueWriteBuffer(queue, buffer, 0, offset, size, address, 0, null, null), 'clEnqueueWriteBuffer');
+  }
+
+  /** OpenCL has no such command. The detour keeps the copy in its stream's order. */
+  private copyWithinHost(queue: number, to: number, from: number, size: number): void {
+    const detour = create('clCreateBuffer', (status) => this.cl.clCreateBuffer(this.context, Flag.ReadWrite, size, null, status));
+    this.write(queue, detour, 0, size, from);
+    this.read(queue, detour, 0, size, to);
+    this.free(detour);
+  }
+}
+
+export function openOpenclDevice(options: DeviceOptions): Device {
+  return new NativeDevice(new OpenClBackend(openCl(), options.index ?? 0), options);
+}
