@@ -1,0 +1,103 @@
+// Kernel source.
+import { Ip4, Ip6, IpProtocol, Tcp, Udp } from '../../proto/wire.js';
+import { DROP, group, PASS, type Bytes, type Verdict } from '../compiler/language.js';
+import { extensionSize, hasIpv6Header, ipv4End, ipv4HeaderSize, ipv6End, networkOffset } from './headers.js';
+import { PatternTable, TrieNode } from './pattern-layout.js';
+
+export const MIN_LENGTH = 14;
+export const GROUP_SIZE = 32;
+
+function child(table: Bytes, node: number, byte: number): number {
+  const key = (node << 8) | byte;
+  const slots = (table.length - PatternTable.FilterBytes) / PatternTable.EdgeBytes;
+  for (let slot = Math.imul(key, PatternTable.HashFactor) >>> PatternTable.HashShift; ; slot++) {
+    const edge = PatternTable.FilterBytes + (slot & (slots - 1)) * PatternTable.EdgeBytes;
+    const found = table.load32le(edge);
+    if (found === key) return table.load32le(edge + 4);
+    if (found === 0) return TrieNode.None;
+  }
+}
+
+/** Whether a pattern ends with byte `last`. `recent` holds that byte, highest, and the three before it. */
+function endsPattern(payload: Bytes, table: Bytes, last: number, recent: number): boolean {
+  let node = TrieNode.Root as number;
+  for (let back = 0; back <= last && node >= TrieNode.Root; back++) {
+    node = child(table, node, back < 4 ? (recent << (8 * back)) >>> 24 : payload.load8(last - back));
+  }
+  return node === TrieNode.Match;
+}
+
+/** Tries each byte of `word`, which starts at `at` and follows the word `before`. */
+function searchWord(payload: Bytes, table: Bytes, at: number, before: number, word: number): boolean {
+  let recent = before;
+  for (let i = 0; i < 4; i++) {
+    recent = (recent >>> 8) | ((word >>> (8 * i)) << 24);
+    const pair = recent >>> 16;
+    const mayEnd = (table.load8(pair >>> 3) >>> (pair & 7)) & 1;
+    // Before the payload's first byte, `at + i` has wrapped to a large number.
+    if (mayEnd && at + i < payload.length && endsPattern(payload, table, at + i, recent)) return true;
+  }
+  return false;
+}
+
+function searchChunk(payload: Bytes, table: Bytes, chunk: number): boolean {
+  const [first, second, third, fourth] = payload.loadChunk(chunk);
+  const at = 16 * chunk - payload.skew;
+  let before = 0;
+  if (chunk > 0) {
+    const [, , , last] = payload.loadChunk(chunk - 1);
+    before = last;
+  }
+  return (
+    searchWord(payload, table, at, before, first) ||
+    searchWord(payload, table, at + 4, first, second) ||
+    searchWord(payload, table, at + 8, second, third) ||
+    searchWord(payload, table, at + 12, third, fourth)
+  );
+}
+
+/** The size of the TCP or UDP header at `l4`, or 0 unless a whole one is there. */
+function transportHeaderSize(frame: Bytes, protocol: number, l4: number, end: number): number {
+  let size = protocol === IpProtocol.Udp ? Udp.Size : 0;
+  if (protocol === IpProtocol.Tcp && l4 + Tcp.Size <= end) size = (frame.load8(l4 + Tcp.DataOffset) >>> 4) * 4;
+  return l4 + size > end || (protocol === IpProtocol.Tcp && size < Tcp.Size) ? 0 : size;
+}
+
+function isOptionsOrRouting(protocol: number): boolean {
+  return (
+    protocol === IpProtocol.HopByHop || protocol === IpProtocol.Routing || protocol === IpProtocol.DestinationOptions
+  );
+}
+
+/** What follows the last header that is understood, up to the end of the IP packet. */
+function payloadOf(frame: Bytes): Bytes {
+  const l3 = networkOffset(frame);
+  const ipv4Size = ipv4HeaderSize(frame, l3);
+  let start = l3 + ipv4Size;
+  let end = frame.length;
+  let protocol = IpProtocol.None as number;
+  if (ipv4Size > 0) {
+    if (ipv4End(frame, l3) >= start) end = Math.min(end, ipv4End(frame, l3));
+    if ((frame.load16be(l3 + Ip4.Fragment) & Ip4.FragmentOffset) === 0) protocol = frame.load8(l3 + Ip4.Protocol);
+  } else if (hasIpv6Header(frame, l3)) {
+    start += Ip6.Size;
+    end = Math.min(end, ipv6End(frame, l3));
+    protocol = frame.load8(l3 + Ip6.Next);
+    while (isOptionsOrRouting(protocol) && start + 2 <= end && start + extensionSize(frame, start) <= end) {
+      protocol = frame.load8(start);
+      start += extensionSize(frame, start);
+    }
+  }
+  start += transportHeaderSize(frame, protocol, start, end);
+  return frame.view(start, end - start);
+}
+
+/** Drops a frame whose payload holds any of the patterns. The lanes take 16 bytes each in turn. */
+export default function match(frame: Bytes, patterns: Bytes): Verdict {
+  const payload = payloadOf(frame);
+  let found = 0;
+  for (let chunk = group.lane; chunk < payload.chunks && !found; chunk += group.size) {
+    if (searchChunk(payload, patterns, chunk)) found = 1;
+  }
+  return group.or(found) ? DROP : PASS;
+}
