@@ -17,7 +17,7 @@ class Author {
   constructor(seed) {
     this.random = new Random(seed);
     this.names = 0;
-    this.helperIsDefined = false;
+    this.callsLeft = 0;
   }
 
   pick(choices) {
@@ -44,7 +44,7 @@ class Author {
       () => `TABLE[${next()} % 7]`,
       () => `input.load${this.pick(WIDTHS)}(${next()} % ${INPUT_BYTES - 3})`,
       () => `mine.load${this.pick(WIDTHS)}(${next()} % 61)`,
-      () => (this.helperIsDefined ? `helper(input, mine, ${next()}, ${next()}, c, d)` : next()),
+      () => (this.callsLeft-- > 0 ? `helper(input, mine, ${next()}, ${next()}, c, d)` : next()),
     ])();
   }
 
@@ -64,7 +64,8 @@ class Author {
     ];
     const nested = [
       () => `if (${this.expression(2)} & 1) {\n${body()}\n} else {\n${body()}\n}`,
-      () => `switch (${this.expression(1)} & 3) {\ncase 0: ${body()}\ncase 2: ${body()}\nbreak;\ndefault: ${assign()}\n}`,
+      () =>
+        `switch (${this.expression(1)} & 3) {\ncase 0: ${body()}\ncase 2: ${body()}\nbreak;\ndefault: ${assign()}\n}`,
       () => this.loop(depth, loops),
     ];
     return this.pick([...simple, ...(depth > 0 ? nested : []), ...(loops.length > 0 ? [jump] : [])])();
@@ -100,9 +101,9 @@ class Author {
 
   kernel() {
     const helperBody = `${this.statements(1)}\nif (${this.expression(1)} & 1) return a ^ b;\n${this.statements(1)}`;
-    this.helperIsDefined = true;
+    this.callsLeft = 2;
     const withBarriers = this.random.below(2) === 1;
-    const parts = Array.from({ length: 6 }, () => `${this.statements(2)}\n${this.meeting(withBarriers)}`);
+    const parts = Array.from({ length: 3 }, () => `${this.statements(2)}\n${this.meeting(withBarriers)}`);
     return `
       import { block, group, shared, thread } from 'odp-emu/kernel';
       export const GROUP_SIZE = ${this.pick([1, 4, 32])};

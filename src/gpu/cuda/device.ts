@@ -42,7 +42,11 @@ class CudaBackend implements Backend {
     private readonly driver: Driver,
     index: number,
   ) {
-    checkIndex('cuda', index, output((out) => this.check(driver.cuDeviceGetCount(out), 'cuDeviceGetCount')));
+    checkIndex(
+      'cuda',
+      index,
+      output((out) => this.check(driver.cuDeviceGetCount(out), 'cuDeviceGetCount')),
+    );
     const device = (this.device = output((out) => this.check(driver.cuDeviceGet(out, index), 'cuDeviceGet')));
     const name = outputText(256, (out) => this.check(driver.cuDeviceGetName(out, 256, device), 'cuDeviceGetName'));
     const memoryBytes = output((out) => this.check(driver.cuDeviceTotalMem_v2(out, device), 'cuDeviceTotalMem'));
@@ -60,7 +64,9 @@ class CudaBackend implements Backend {
       maxBlockSize: this.attribute(Attribute.MaxThreadsPerBlock),
       maxSharedBytes: this.attribute(Attribute.MaxSharedMemoryPerBlock),
     };
-    this.context = output((out) => this.check(driver.cuDevicePrimaryCtxRetain(out, device), 'cuDevicePrimaryCtxRetain'));
+    this.context = output((out) =>
+      this.check(driver.cuDevicePrimaryCtxRetain(out, device), 'cuDevicePrimaryCtxRetain'),
+    );
     this.report = new Int32Array(this.reportBytes.buffer, this.reportBytes.byteOffset, Report.Words);
     this.check(this.register(this.reportBytes), 'cuMemHostRegister');
     this.reportAddress = this.deviceAddress(this.reportBytes);
@@ -91,7 +97,8 @@ class CudaBackend implements Backend {
 
   unpin(bytes: Uint8Array, holders: Int32Array = Int32Array.of(0, 1)): void {
     withLock(holders, Holders.Lock, () => {
-      if (--holders[Holders.Count] === 0) this.check(this.api.cuMemHostUnregister(addressOf(bytes)), 'cuMemHostUnregister');
+      if (--holders[Holders.Count] === 0)
+        this.check(this.api.cuMemHostUnregister(addressOf(bytes)), 'cuMemHostUnregister');
     });
   }
 
@@ -114,7 +121,19 @@ class CudaBackend implements Backend {
 
   launch(stream: number, kernel: LoadedKernel, grid: Grid, args: readonly (Allocation | number)[]): void {
     const parameters = this.parameters.pack(this.reportAddress, kernel.id, args);
-    const status = this.api.cuLaunchKernel(kernel.handle, grid.blocks, 1, 1, grid.threads, 1, 1, 0, stream, parameters, 0);
+    const status = this.api.cuLaunchKernel(
+      kernel.handle,
+      grid.blocks,
+      1,
+      1,
+      grid.threads,
+      1,
+      1,
+      0,
+      stream,
+      parameters,
+      0,
+    );
     this.check(status, 'cuLaunchKernel');
   }
 
@@ -167,15 +186,20 @@ class CudaBackend implements Backend {
   }
 
   private deviceAddress(pinned: Uint8Array): number {
-    return output((out) => this.check(this.api.cuMemHostGetDevicePointer_v2(out, addressOf(pinned), 0), 'cuMemHostGetDevicePointer'));
+    return output((out) =>
+      this.check(this.api.cuMemHostGetDevicePointer_v2(out, addressOf(pinned), 0), 'cuMemHostGetDevicePointer'),
+    );
   }
 
   private attribute(attribute: Attribute): number {
-    return output((out) => this.check(this.driver.cuDeviceGetAttribute(out, attribute, this.device), 'cuDeviceGetAttribute'));
+    return output((out) =>
+      this.check(this.driver.cuDeviceGetAttribute(out, attribute, this.device), 'cuDeviceGetAttribute'),
+    );
   }
 
   private check(status: number, call: string): void {
-    if (status !== Status.Success) throw new OdpError('DEVICE', `${call} failed with ${statusName(this.driver, status)}`);
+    if (status !== Status.Success)
+      throw new OdpError('DEVICE', `${call} failed with ${statusName(this.driver, status)}`);
   }
 }
 

@@ -64,7 +64,10 @@ let loaded: Driver | undefined;
 /** Loads and starts the CUDA driver, once for each thread. */
 export function cudaDriver(): Driver {
   if (loaded) return loaded;
-  const library = loadLibrary(['libcuda.so.1', 'nvcuda.dll'], 'the cuda device needs a GPU from NVIDIA: install its driver');
+  const library = loadLibrary(
+    ['libcuda.so.1', 'nvcuda.dll'],
+    'the cuda device needs a GPU from NVIDIA: install its driver',
+  );
   const driver = declare(library, SIGNATURES);
   const status = driver.cuInit(0);
   if (status === Status.Success) return (loaded = driver);

@@ -32,7 +32,9 @@ function check(status: number, call: string): void {
 /** Compiles CUDA C to machine code for a compute capability, such as 90. */
 export function compileCuda(source: string, name: string, architecture: number): Uint8Array {
   const nvrtc = loadNvrtc();
-  const program = output((out) => check(nvrtc.nvrtcCreateProgram(out, source, 'kernel.cu', 0, null, null), 'nvrtcCreateProgram'));
+  const program = output((out) =>
+    check(nvrtc.nvrtcCreateProgram(out, source, 'kernel.cu', 0, null, null), 'nvrtcCreateProgram'),
+  );
   try {
     const options = [`--gpu-architecture=sm_${architecture}`, '--generate-line-info', '--disable-warnings'];
     if (nvrtc.nvrtcCompileProgram(program, options.length, options) !== 0) {

@@ -34,7 +34,7 @@ function sum(bytes: Bytes): number {
 
 /** A source route puts another destination in the pseudo-header. */
 function hasSourceRoute(options: Bytes): boolean {
-  for (let at = 0; at + 1 < options.length; ) {
+  for (let at = 0; at + 1 < options.length;) {
     const option = options.load8(at);
     if (option === LOOSE_ROUTE || option === STRICT_ROUTE) return true;
     const size = option === NO_OPERATION ? 1 : options.load8(at + 1);

@@ -80,12 +80,15 @@ export class NativeDevice implements Device {
 
   pin(bytes: Uint8Array, options: PinOptions = {}): HostBuffer {
     this.checkOpen();
-    if (bytes.byteOffset % 16 !== 0) throw badArgument('the start of pinned memory', 'a multiple of 16', bytes.byteOffset);
+    if (bytes.byteOffset % 16 !== 0)
+      throw badArgument('the start of pinned memory', 'a multiple of 16', bytes.byteOffset);
     const layout = layoutOf(bytes.length);
     const name = this.nameOf(options);
     const handle = layout.size <= MAX_BUFFER_BYTES ? this.backend.pin(bytes, options.holders) : undefined;
     if (handle === undefined) throw this.exhausted('pinned', name, layout.size);
-    return this.keep(new NativeHostBuffer(bytes, this, name, layout, handle, () => this.backend.unpin?.(bytes, options.holders)));
+    return this.keep(
+      new NativeHostBuffer(bytes, this, name, layout, handle, () => this.backend.unpin?.(bytes, options.holders)),
+    );
   }
 
   allocManaged(): never {

@@ -68,16 +68,22 @@ FUNCTION u32 inside(u32 at, u32 start, u32 length) {
   return mask;
 }
 
-FUNCTION void fail(volatile GLOBAL u32 *report, u32 id, u32 check, u32 offset, u32 size, u32 limit, u32 packet) {
-  if (!CLAIM(report)) return;
+/* A thread notes its first fault and reports it as it ends. A report at each check would take long to compile. */
+typedef struct { u32 check, offset, size, limit, packet; } Fault;
+#define NO_CHECK 0xffffffffu
+#define NOTE(which, at, bytes, room, number) \\
+  if (fault.check == NO_CHECK) fault.check = which, fault.offset = at, fault.size = bytes, fault.limit = room, fault.packet = number;
+
+FUNCTION void submit(volatile GLOBAL u32 *report, u32 id, Fault fault) {
+  if (fault.check == NO_CHECK || !CLAIM(report)) return;
   report[${Report.Kernel}] = id;
-  report[${Report.Check}] = check;
+  report[${Report.Check}] = fault.check;
   report[${Report.Block}] = blockIndex;
   report[${Report.Thread}] = threadIndex;
-  report[${Report.Offset}] = offset;
-  report[${Report.Size}] = size;
-  report[${Report.Limit}] = limit;
-  report[${Report.Packet}] = packet;
+  report[${Report.Offset}] = fault.offset;
+  report[${Report.Size}] = fault.size;
+  report[${Report.Limit}] = fault.limit;
+  report[${Report.Packet}] = fault.packet;
   FENCE();
   report[${Report.State}] = ${ReportState.Faulted};
   FENCE();

@@ -98,11 +98,15 @@ class Generator {
       `#define GROUP_SIZE ${groupSize}`,
       this.dialect.prelude,
       COMMON_PRELUDE,
-      ...regions.flatMap((it, index) => (it.kind === 'table' ? this.array(it, index, ` = {${tableWords(it.bytes)}}`) : [])),
+      ...regions.flatMap((it, index) =>
+        it.kind === 'table' ? this.array(it, index, ` = {${tableWords(it.bytes)}}`) : [],
+      ),
       `ENTRY ${ENTRY_NAME}(${['GLOBAL u32 *report', 'u32 id', ...signature].join(', ')}) {`,
       ...regions.flatMap((region, index) => this.region(region, index)),
       `u32 ${['steps = 0', 'rounds = 0', ...locals.map((local) => `v${local} = 0`)].join(', ')};`,
+      'Fault fault = {NO_CHECK, 0, 0, 0, 0};',
       this.statements(body),
+      'end: submit(report, id, fault);',
       '}',
     ].join('\n');
   }
@@ -151,13 +155,13 @@ class Generator {
     const meets = this.staysInBlock && [...statementsOf(body)].some(({ kind }) => kind === 'barrier');
     // Only these loops count `rounds`, so every thread of the block leaves in the same pass.
     if (meets) return `if (++rounds > ${STEP_BUDGET}) { ${fail} goto after${label}; }`;
-    const leave = this.staysInBlock ? `steps--; goto after${label};` : 'return;';
+    const leave = this.staysInBlock ? `steps--; goto after${label};` : 'goto end;';
     const spent = `steps >= ${STEP_BUDGET}`;
-    return `if (!(++steps & ${HALT_CHECK_MASK}) && (${spent} || HALTED)) { if (${spent}) ${fail} ${leave} }`;
+    return `if (!(++steps & ${HALT_CHECK_MASK}) && (${spent} || HALTED)) { if (${spent}) { ${fail} } ${leave} }`;
   }
 
   private fail(check: Check, details: string): string {
-    return `fail(report, id, ${this.checks.push(check) - 1}, ${details});`;
+    return `NOTE(${this.checks.push(check) - 1}, ${details})`;
   }
 
   private meeting(statement: MeetingStatement): string {
@@ -166,7 +170,7 @@ class Generator {
         if (this.staysInBlock) return 'BARRIER();';
         const fail = this.fail({ kind: 'barrier-divergence', site: statement.site }, '0, 0, 0, 0');
         // In a persistent kernel one thread waits for work and the rest wait for it here.
-        return `if (!BARRIER()) { ${fail} return; }${this.waits ? ' steps = 0;' : ''}`;
+        return `if (!BARRIER()) { ${fail} goto end; }${this.waits ? ' steps = 0;' : ''}`;
       }
       case 'groupBarrier':
         return 'GROUP_BARRIER();';
@@ -189,7 +193,7 @@ class Generator {
     const packet = view.packet ? value(view.packet) : 0;
     const details = `${view.packetStart ? `at - ${value(view.packetStart)}` : 'at'}, size, length, ${packet}`;
     const guard = (condition: string, fault: FaultKind): string =>
-      `if (${condition}) { ${this.fail({ kind: fault, site, access }, details)}${this.staysInBlock ? '' : ' return;'} } else`;
+      `if (${condition}) { ${this.fail({ kind: fault, site, access }, details)}${this.staysInBlock ? '' : ' goto end;'} } else`;
     const outside = chunked ? 'offset >= ((start & 15) + length + 15) >> 4' : 'size > length || offset > length - size';
     return [
       `{ const u32 start = ${value(view.start)}, length = ${this.lengthOf(access)}, offset = ${value(access.offset)}, size = ${size};`,

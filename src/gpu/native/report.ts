@@ -14,7 +14,8 @@ export function faultOf(report: Int32Array, program: Program, checks: readonly C
     thread: word(Report.Thread),
   };
   if (!access) {
-    const what = kind === 'step-budget' ? `a thread made ${STEP_BUDGET} loop passes` : 'not every thread reached a barrier';
+    const what =
+      kind === 'step-budget' ? `a thread made ${STEP_BUDGET} loop passes` : 'not every thread reached a barrier';
     return new DeviceFault(kind, what, place);
   }
   const inPacket = access.view.packet !== undefined;

@@ -60,7 +60,12 @@ export class NativeStream implements Stream {
     if (bytes === 0) return;
     const start = this.begin();
     device.backend.copy(this.handle, target, source, bytes, toOffset, fromOffset);
-    device.spans?.end(this.handle, start, { kind: 'copy', name: `${from.name} to ${to.name}`, stream: this.index, bytes });
+    device.spans?.end(this.handle, start, {
+      kind: 'copy',
+      name: `${from.name} to ${to.name}`,
+      stream: this.index,
+      bytes,
+    });
   }
 
   launch(kernel: Kernel, grid: Grid, args: readonly KernelArgument[]): void {

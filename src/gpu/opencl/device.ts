@@ -25,7 +25,12 @@ import {
 const REPORT_BYTES = Report.Words * 4;
 /** A kernel may take fewer threads than its device's limit, and drivers for GPUs all take this many. */
 const SAFE_BLOCK_SIZE = 256;
-const MEMORY_IS_FULL = [Status.AllocationFailure, Status.OutOfResources, Status.OutOfHostMemory, Status.InvalidBufferSize];
+const MEMORY_IS_FULL = [
+  Status.AllocationFailure,
+  Status.OutOfResources,
+  Status.OutOfHostMemory,
+  Status.InvalidBufferSize,
+];
 
 /** Host buffers are plain memory here, which kernels cannot reach: OpenCL 1.2 promises no more. */
 class OpenClBackend implements Backend {
@@ -61,10 +66,14 @@ class OpenClBackend implements Backend {
       maxBlockSize: Math.min(deviceNumber(cl, device, Query.MaxWorkGroupSize), SAFE_BLOCK_SIZE),
       maxSharedBytes: deviceNumber(cl, device, Query.LocalMemorySize),
     };
-    const context = create('clCreateContext', (status) => cl.clCreateContext(null, 1, single(device), null, null, status));
+    const context = create('clCreateContext', (status) =>
+      cl.clCreateContext(null, 1, single(device), null, null, status),
+    );
     const flags = Flag.ReadWrite | Flag.CopyHostMemory;
     this.context = context;
-    this.reportOnDevice = create('clCreateBuffer', (status) => cl.clCreateBuffer(context, flags, REPORT_BYTES, this.report, status));
+    this.reportOnDevice = create('clCreateBuffer', (status) =>
+      cl.clCreateBuffer(context, flags, REPORT_BYTES, this.report, status),
+    );
   }
 
   alloc(size: number): number | undefined {
@@ -87,12 +96,19 @@ class OpenClBackend implements Backend {
     const name = plainText(kernel.name);
     if (uses(kernel, 'groupBarrier', 'groupReduce', 'groupShuffle')) {
       const advice = 'compile it with groupSize 1, as its capabilities say';
-      throw new OdpError('UNSUPPORTED', `kernel ${name} needs groups of threads, which the opencl device lacks: ${advice}`);
+      throw new OdpError(
+        'UNSUPPORTED',
+        `kernel ${name} needs groups of threads, which the opencl device lacks: ${advice}`,
+      );
     }
-    const program = create('clCreateProgramWithSource', (status) => cl.clCreateProgramWithSource(this.context, 1, [source], null, status));
+    const program = create('clCreateProgramWithSource', (status) =>
+      cl.clCreateProgramWithSource(this.context, 1, [source], null, status),
+    );
     this.destructors.push(() => check(cl.clReleaseProgram(program), 'clReleaseProgram'));
     if (cl.clBuildProgram(program, 0, null, '-w', null, null) !== Status.Success) {
-      const log = queryText('clGetProgramBuildInfo', (...rest) => cl.clGetProgramBuildInfo(program, this.device, Query.BuildLog, ...rest));
+      const log = queryText('clGetProgramBuildInfo', (...rest) =>
+        cl.clGetProgramBuildInfo(program, this.device, Query.BuildLog, ...rest),
+      );
       throw new OdpError('DEVICE', `OpenCL cannot compile kernel ${name}: ${log}`);
     }
     const handle = create('clCreateKernel', (status) => cl.clCreateKernel(program, ENTRY_NAME, status));
@@ -102,7 +118,9 @@ class OpenClBackend implements Backend {
 
   createStream(): number {
     const { cl } = this;
-    const queue = create('clCreateCommandQueue', (status) => cl.clCreateCommandQueue(this.context, this.device, Flag.Profiling, status));
+    const queue = create('clCreateCommandQueue', (status) =>
+      cl.clCreateCommandQueue(this.context, this.device, Flag.Profiling, status),
+    );
     this.destructors.push(() => check(cl.clReleaseCommandQueue(queue), 'clReleaseCommandQueue'));
     return queue;
   }
@@ -111,18 +129,34 @@ class OpenClBackend implements Backend {
     if (to.bytes && from.bytes) return this.copyWithinHost(queue, to.handle + toOffset, from.handle + fromOffset, size);
     if (to.bytes) return this.read(queue, from.handle, fromOffset, size, to.handle + toOffset);
     if (from.bytes) return this.write(queue, to.handle, toOffset, size, from.handle + fromOffset);
-    const status = this.cl.clEnqueueCopyBuffer(queue, from.handle, to.handle, fromOffset, toOffset, size, 0, null, null);
+    const status = this.cl.clEnqueueCopyBuffer(
+      queue,
+      from.handle,
+      to.handle,
+      fromOffset,
+      toOffset,
+      size,
+      0,
+      null,
+      null,
+    );
     check(status, 'clEnqueueCopyBuffer');
   }
 
   launch(queue: number, kernel: LoadedKernel, grid: Grid, args: readonly (Allocation | number)[]): void {
     const numbers = args.map((given) => (typeof given === 'number' ? given : given.size));
-    const values = args.flatMap((given, i) => [...(typeof given === 'number' ? [] : [single(given.handle)]), Uint32Array.of(numbers[i])]);
+    const values = args.flatMap((given, i) => [
+      ...(typeof given === 'number' ? [] : [single(given.handle)]),
+      Uint32Array.of(numbers[i]),
+    ]);
     [single(this.reportOnDevice), Uint32Array.of(kernel.id), ...values].forEach((value, index) => {
       check(this.cl.clSetKernelArg(kernel.handle, index, value.byteLength, value), 'clSetKernelArg');
     });
     const sizes = [single(grid.blocks * grid.threads), single(grid.threads)];
-    check(this.cl.clEnqueueNDRangeKernel(queue, kernel.handle, 1, null, ...sizes, 0, null, null), 'clEnqueueNDRangeKernel');
+    check(
+      this.cl.clEnqueueNDRangeKernel(queue, kernel.handle, 1, null, ...sizes, 0, null, null),
+      'clEnqueueNDRangeKernel',
+    );
     this.read(queue, this.reportOnDevice, 0, REPORT_BYTES, this.reportAddress);
   }
 
@@ -172,7 +206,9 @@ class OpenClBackend implements Backend {
 
   /** OpenCL has no such command. The detour keeps the copy in its stream's order. */
   private copyWithinHost(queue: number, to: number, from: number, size: number): void {
-    const detour = create('clCreateBuffer', (status) => this.cl.clCreateBuffer(this.context, Flag.ReadWrite, size, null, status));
+    const detour = create('clCreateBuffer', (status) =>
+      this.cl.clCreateBuffer(this.context, Flag.ReadWrite, size, null, status),
+    );
     this.write(queue, detour, 0, size, from);
     this.read(queue, detour, 0, size, to);
     this.free(detour);

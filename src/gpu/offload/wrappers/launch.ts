@@ -5,7 +5,14 @@ import { serve } from './packet.js';
 import kernel from './wrapped.js';
 
 /** One launch for one batch, with a group of threads for each packet. The offsets are into `lists`. */
-export default function launch(packets: Bytes, lists: Bytes, entriesAt: number, verdictsAt: number, minLength: number, count: number): void {
+export default function launch(
+  packets: Bytes,
+  lists: Bytes,
+  entriesAt: number,
+  verdictsAt: number,
+  minLength: number,
+  count: number,
+): void {
   const index = thread.globalIndex / group.size;
   if (index >= count) return;
   // The masks tell a C compiler that the words are aligned.

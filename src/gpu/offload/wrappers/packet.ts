@@ -4,7 +4,14 @@ import { Entry } from '../layout.js';
 import type { PacketKernel } from './wrapped.js';
 
 /** Runs the kernel on packet `index` of a batch, unless it is a runt. A whole group makes this call. */
-export function serve(kernel: PacketKernel, packets: Bytes, entries: Bytes, verdicts: Bytes, index: number, minLength: number): void {
+export function serve(
+  kernel: PacketKernel,
+  packets: Bytes,
+  entries: Bytes,
+  verdicts: Bytes,
+  index: number,
+  minLength: number,
+): void {
   const entry = index * Entry.Bytes;
   const address = entries.load32le(entry + Entry.Address);
   const length = entries.load32le(entry + Entry.Length);

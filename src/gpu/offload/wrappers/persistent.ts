@@ -7,7 +7,15 @@ import kernel from './wrapped.js';
 const relay = shared(4);
 
 /** Serves batch after batch in one slot. The first thread of each block watches the doorbell and answers it. */
-export default function persistent(packets: Bytes, lists: Bytes, entriesAt: number, verdictsAt: number, minLength: number, mailboxAt: number, generation: number): void {
+export default function persistent(
+  packets: Bytes,
+  lists: Bytes,
+  entriesAt: number,
+  verdictsAt: number,
+  minLength: number,
+  mailboxAt: number,
+  generation: number,
+): void {
   const entries = lists.view(entriesAt & ~3);
   const verdicts = lists.view(verdictsAt & ~3);
   const answers = lists.view(mailboxAt + Mailbox.LineBytes * (1 + block.index), Mailbox.LineBytes);
