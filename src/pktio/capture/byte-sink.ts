@@ -11,7 +11,6 @@ export function outputName(path: string): string {
 
 /** A file, a FIFO or standard output. */
 export class FileSink {
-  readonly name: string;
   /** Anything but a regular file: somebody may be waiting at the other end. */
   readonly isStream: boolean;
   private fd = STANDARD_OUTPUT;
@@ -20,8 +19,8 @@ export class FileSink {
   constructor(
     private readonly path: string,
     polled: boolean,
+    private readonly name: string,
   ) {
-    this.name = outputName(path);
     try {
       if (path !== STANDARD_STREAM) this.fd = openSync(path, 'w');
       const stats = fstatSync(this.fd);

@@ -18,14 +18,16 @@ export interface ByteSource {
 
 export const STANDARD_STREAM = '-';
 
+export function inputName(path: string): string {
+  return path === STANDARD_STREAM ? 'standard input' : plainText(path);
+}
+
 export function wouldBlock(error: unknown): boolean {
   return (error as NodeJS.ErrnoException).code === 'EAGAIN';
 }
 
 /** A file, a FIFO or standard input. */
 export class FileSource implements ByteSource {
-  /** As messages give it. */
-  readonly name: string;
   readonly stats: BigIntStats;
   /** A regular file opened by its path, which can be read again. */
   readonly seekable: boolean;
@@ -39,8 +41,8 @@ export class FileSource implements ByteSource {
   constructor(
     private readonly path: string,
     polled: boolean,
+    readonly name: string,
   ) {
-    this.name = path === STANDARD_STREAM ? 'standard input' : plainText(path);
     try {
       if (path !== STANDARD_STREAM) this.fd = openSync(path, 'r');
       this.stats = fstatSync(this.fd, { bigint: true });

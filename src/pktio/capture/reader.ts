@@ -1,5 +1,5 @@
 import { Backoff } from './backoff.js';
-import { FileSource, Read } from './byte-source.js';
+import { FileSource, Read, inputName } from './byte-source.js';
 import type { CaptureInterface, Decoder, InterfaceChoice } from './decoder.js';
 import { HEAD_BYTES, decoderFor, startsWithGzip } from './formats.js';
 import { GzipSource } from './gzip-source.js';
@@ -15,6 +15,8 @@ export interface ReaderOptions {
   rows?: Int32Array;
   /** Makes a pipe non-blocking, so that `poll` never waits. */
   polled?: boolean;
+  /** The path to give in messages, when the file is a stand-in for it. */
+  name?: string;
 }
 
 /**
@@ -36,7 +38,7 @@ export class CaptureReader {
 
   /** Opens `path`, or standard input for `-`. Nothing is read yet. */
   constructor(path: string, options: ReaderOptions = {}) {
-    this.file = new FileSource(path, options.polled ?? false);
+    this.file = new FileSource(path, options.polled ?? false, inputName(options.name ?? path));
     this.bytes = options.bytes ?? new Uint8Array(Chunk.Bytes);
     this.rows = options.rows ?? new Int32Array(Chunk.Rows * Row.Width);
     this.window = new InputWindow(this.file.name, this.bytes);

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { badArgument } from '../../base/validate.js';
 import { Backoff } from './backoff.js';
-import { FileSink } from './byte-sink.js';
+import { FileSink, outputName } from './byte-sink.js';
 import { commentOptions, fileHeader, recordLength, type Encoding } from './encoder.js';
 import { Block, CaptureLimit, Chunk, Pcap } from './layout.js';
 import { padded } from './pcapng-options.js';
@@ -16,6 +16,8 @@ export interface WriterOptions {
   bytes?: Uint8Array;
   /** Makes a pipe non-blocking, so that `tryFlush` never waits. */
   polled?: boolean;
+  /** The path that the file is a draft of, which then counts for its format and in messages. */
+  name?: string;
 }
 
 /** The format that a file's name asks for. */
@@ -43,7 +45,8 @@ export class CaptureWriter {
 
   /** Creates or empties `path` (`-` is standard output), and writes the file header. */
   constructor(path: string, options: WriterOptions = {}) {
-    const named = formatOfName(path);
+    const { name = path } = options;
+    const named = formatOfName(name);
     this.encoding = {
       pcapng: (options.format ?? named.format) === 'pcapng',
       nanosPerUnit: options.resolution === 'us' ? 1000 : 1,
@@ -52,7 +55,7 @@ export class CaptureWriter {
     this.gzip = options.gzip ?? named.gzip;
     this.bytes = options.bytes ?? new Uint8Array(Chunk.Bytes);
     this.view = new DataView(this.bytes.buffer, this.bytes.byteOffset, this.bytes.length);
-    this.sink = new FileSink(path, options.polled ?? false);
+    this.sink = new FileSink(path, options.polled ?? false, outputName(name));
     this.outgoing = this.packed(fileHeader(this.encoding));
     this.flush();
   }
