@@ -1,6 +1,6 @@
 // Addresses as text, in the forms that Wireshark prints.
 import { badArgument } from '../base/validate.js';
-import { read16 } from './wire.js';
+import { read16, read32 } from './wire.js';
 
 const HEX_DIGITS = '0123456789abcdef';
 const IPV4_FORM = /^((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)(\.(?!$)|$)){4}$/;
@@ -73,4 +73,9 @@ export function formatIpv6(bytes: Uint8Array, at = 0): string {
   if (gapStart === 0 && gapLength === 6) return `::${formatIpv4(bytes, at + 12)}`;
   if (gapStart === 0 && gapLength === 5 && groups[5] === 'ffff') return `::ffff:${formatIpv4(bytes, at + 12)}`;
   return `${groups.slice(0, gapStart).join(':')}::${groups.slice(gapStart + gapLength).join(':')}`;
+}
+
+/** Reads `192.0.2.1` as the unsigned number that `odp.packet.flow` and `odp.packet.get` give for it. */
+export function ipv4Number(text: string): number {
+  return read32(parseIpv4(text), 0);
 }

@@ -91,3 +91,14 @@ export function fieldsOf(frame: Dissection): FieldValue[] {
     }),
   );
 }
+
+/** The value of a field that is a number, or an IPv4 address. Throws for any other. */
+export function fieldNumber(frame: Dissection, field: Field): number | undefined {
+  if (!field.isNumber) throw new OdpError('BAD_ARGUMENT', `${field.name} is not a number: read it with getText`);
+  for (let position = 0; position < frame.count; position++) {
+    const header = frame.headers[position];
+    const value = header.kind === field.kind ? field.number(header) : -1;
+    if (value >= 0) return value;
+  }
+  return undefined;
+}

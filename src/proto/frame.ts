@@ -1,0 +1,63 @@
+import { badArgument, integerIn } from '../base/validate.js';
+import { Dissection } from './dissection.js';
+import { repairChecksums, setField } from './edit.js';
+import { fieldNamed, fieldNumber, fieldsOf, fieldText } from './fields.js';
+import { summarize } from './summary.js';
+
+/**
+ * The fields of an Ethernet frame, under Wireshark's names. It is a live view of the bytes.
+ * A name means the first header that has such a field, even inside a tunnel or the packet that an ICMP error quotes.
+ */
+export class Frame {
+  private readonly dissection = new Dissection();
+
+  /** `wireLength` exceeds the length of `bytes` if a capture kept only the frame's start. */
+  constructor(
+    readonly bytes: Uint8Array,
+    readonly wireLength: number = bytes?.length,
+  ) {
+    if (!(bytes instanceof Uint8Array)) throw badArgument("a frame's bytes", 'a Uint8Array', bytes);
+    integerIn("a frame's wireLength", wireLength, 0, 0xffffffff);
+  }
+
+  /** A field that is a number or an IPv4 address, or `undefined` if the frame lacks it. */
+  get(name: string): number | undefined {
+    return fieldNumber(this.dissect(true), fieldNamed(name));
+  }
+
+  /** Any field as Wireshark prints it, or `undefined` if the frame lacks it. */
+  getText(name: string): string | undefined {
+    return fieldText(this.dissect(true), fieldNamed(name));
+  }
+
+  /** Sets a field of the outermost packet, and keeps its checksums right. Returns false if it lacks the field. */
+  set(name: string, value: number | string | Uint8Array): boolean {
+    const field = fieldNamed(name);
+    return setField(this.dissect(false), field, field.parse(value));
+  }
+
+  /** Repairs the outermost packet's wrong checksums, and returns how many they were. */
+  fixChecksums(): number {
+    return repairChecksums(this.dissect(false));
+  }
+
+  /** The name and text of every field, in the frame's order. */
+  fields(): [name: string, text: string][] {
+    return fieldsOf(this.dissect(true)).map(({ field, text }) => [field.name, text]);
+  }
+
+  /** A live view of the bytes after the last header, without padding. */
+  payload(): Uint8Array {
+    const { payloadStart, trailerStart } = this.dissect(true);
+    return this.bytes.subarray(payloadStart, trailerStart);
+  }
+
+  /** The line that `odp-emu dump` prints for it. */
+  toString(): string {
+    return summarize(this.dissect(true));
+  }
+
+  private dissect(entersTunnels: boolean): Dissection {
+    return this.dissection.load(this.bytes, 0, this.bytes.length, this.wireLength, entersTunnels);
+  }
+}

@@ -1,0 +1,6 @@
+export { formatIpv4, formatIpv6, formatMac, ipv4Number, parseIpv4, parseIpv6, parseMac } from './address.js';
+export { buildFrame, type FrameBuilder } from './builder.js';
+export { type DumpedFrame, dumpLines, fieldNames } from './dump-lines.js';
+export type { Flow } from './flow.js';
+export { Frame } from './frame.js';
+export { chksumOnesComp16, type CrcParams, hashCrc32, hashCrc32c, hashCrcGen64 } from './hash.js';
