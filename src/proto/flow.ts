@@ -1,6 +1,8 @@
 import { formatIpv4, formatIpv6 } from './address.js';
 import type { Dissection } from './dissection.js';
+import type { Field } from './field.js';
 import { type Header, Kind } from './header.js';
+import { kindOfIpProtocol } from './next-header.js';
 import { Eth, EtherType, Ip4, Ip6, IpProtocol, read16, read32 } from './wire.js';
 
 /** Where things lie in the commonest frame: untagged IPv4 without options. */
@@ -16,6 +18,17 @@ export function isPlainIpv4(view: DataView, start: number, length: number): bool
   if (length < Plain.Size || view.getInt32(start + Eth.Type) >> 8 !== ((EtherType.Ipv4 << 8) | 0x45)) return false;
   const isFirst = (view.getUint16(start + Plain.L3 + Ip4.Fragment) & Ip4.FragmentOffset) === 0;
   return isFirst && view.getUint16(start + Plain.L3 + Ip4.Length) >= Plain.Size - Plain.L3;
+}
+
+/** The index of a numeric field that such a frame is sure to have, or -1 if it takes a dissection to tell. */
+export function plainFieldStart(view: DataView, start: number, length: number, field: Field): number {
+  const { kind, offset } = field;
+  if (!field.isNumber || !isPlainIpv4(view, start, length)) return -1;
+  // Of IPv4's fields that may move or be missing, only the destination is there without options.
+  if (kind === Kind.Ipv4) return field.isFixed || field.name === 'ip.dst' ? start + Plain.L3 + offset : -1;
+  const isPort = field.isFixed && offset + field.size <= Plain.Size - Plain.L4;
+  const protocol = view.getUint8(start + Plain.L3 + Ip4.Protocol);
+  return isPort && hasPorts(protocol) && kind === kindOfIpProtocol(protocol) ? start + Plain.L4 + offset : -1;
 }
 
 function hasPorts(protocol: number): boolean {

@@ -108,6 +108,14 @@ export class Parsed {
   protocol: number = IpProtocol.None;
   /** The offset at which the IP packet ends, by its own account. Set with `l4Offset`. */
   ipEnd = 0;
+
+  /** Makes the offsets count from `distance` bytes before the frame's start. */
+  moveBy(distance: number): void {
+    this.l2Offset = Math.min(this.l2Offset + distance, Offset.Unset);
+    this.l3Offset = Math.min(this.l3Offset + distance, Offset.Unset);
+    this.l4Offset = Math.min(this.l4Offset + distance, Offset.Unset);
+    this.ipEnd += distance;
+  }
 }
 
 /**
