@@ -1,20 +1,16 @@
-import { readFileSync, statSync } from 'node:fs';
 import { parse } from 'node:path';
-import type { Statement } from '@babel/types';
-import { ioError, OdpError } from '../../base/errors.js';
-import { plainText } from '../../base/text.js';
 import { Builder } from './builder.js';
 import { constant, local } from './expression.js';
+import { SourceReader, type SourceFile } from './files.js';
 import type { Parameter, Program } from './ir.js';
 import { Module } from './module.js';
 import { parametersOf, type ParameterInfo } from './parameters.js';
 import { describeValue, isNumber, NOTHING, type Value } from './scope.js';
-import { compileError, lineOf, parseModule, SourceLimit } from './syntax.js';
+import { compileError, lineOf } from './syntax.js';
 import { VerdictCode } from './verdict.js';
 
 /** A kernel's file, parsed. */
-export interface KernelSource {
-  readonly file: string;
+export interface KernelSource extends SourceFile {
   /** That of the function or, if it has none, of the file. */
   readonly name: string;
   /** Where the function starts. */
@@ -22,7 +18,6 @@ export interface KernelSource {
   readonly parameters: readonly ParameterInfo[];
   /** The exported constants. */
   readonly constants: ReadonlyMap<string, number>;
-  readonly syntax: Statement[];
 }
 
 export interface CompileOptions {
@@ -35,32 +30,26 @@ export interface CompileOptions {
   wrapper?: KernelSource;
 }
 
-function tooLarge(file: string): OdpError {
-  return new OdpError('BAD_KERNEL', plainText(`${file}: a kernel's source has at most ${SourceLimit.Bytes} bytes`));
-}
-
 export function readKernel(path: string): KernelSource {
-  let text: string | undefined;
-  try {
-    const stats = statSync(path);
-    if (!stats.isFile()) throw new Error('it is not a plain file');
-    if (stats.size <= SourceLimit.Bytes) text = new TextDecoder().decode(readFileSync(path));
-  } catch (cause) {
-    throw ioError(`read ${plainText(path)}`, cause);
-  }
-  if (text === undefined) throw tooLarge(path);
-  return parseKernel(text, path);
+  return examine(new SourceReader().read(path));
 }
 
 export function parseKernel(text: string, file: string): KernelSource {
-  if (text.length > SourceLimit.Bytes) throw tooLarge(file);
-  const syntax = parseModule(text, file);
-  const { entry, entryName, functions, constants } = new Module(new Builder(1), file, syntax, NOTHING);
-  if (![1, 2, 4, 8, 16, 32].includes(constants.get('GROUP_SIZE') ?? 1)) {
-    throw compileError(file, text.split('GROUP_SIZE', 1)[0].split('\n').length, 'GROUP_SIZE is 1, 2, 4, 8, 16 or 32');
+  return examine(new SourceReader().parse(text, file));
+}
+
+function examine(source: SourceFile): KernelSource {
+  const { file } = source;
+  const { entry, main, exports } = new Module(new Builder(1), source, new Map(), NOTHING);
+  const constants = new Map<string, number>();
+  for (const [name, { value, line }] of exports) {
+    if (value.kind === 'constant') constants.set(name, value.value);
+    if (name === 'GROUP_SIZE' && ![1, 2, 4, 8, 16, 32].includes(constants.get(name) ?? 0)) {
+      throw compileError(file, line, 'GROUP_SIZE is 1, 2, 4, 8, 16 or 32');
+    }
   }
-  const parameters = parametersOf(entry, functions, file);
-  return { file, name: entryName ?? parse(file).name, line: lineOf(entry), parameters, constants, syntax };
+  const name = main === 'default' ? parse(file).name : main;
+  return { ...source, name, line: lineOf(entry.node), parameters: parametersOf(entry, file), constants };
 }
 
 export function compile(source: KernelSource, { groupSize = 32, wrapper }: CompileOptions = {}): Program {
@@ -72,11 +61,12 @@ export function compile(source: KernelSource, { groupSize = 32, wrapper }: Compi
   const parameters = declared.map((parameter) => allot(builder, parameter));
   const args = parameters.map(argumentFor);
   const body = builder.collect(() => {
-    const kernel = new Module(builder, source.file, source.syntax);
+    const modules = new Map<SourceFile, Module>();
+    const kernel = new Module(builder, source, modules);
     if (!wrapper) return void kernel.call(args);
     const extras = args.splice(wrapper.parameters.length);
     const call = (given: Value[]): Value => verdictOf(source, kernel.call([...given, ...extras]));
-    new Module(builder, wrapper.file, wrapper.syntax, { kind: 'function', call }).call(args);
+    new Module(builder, wrapper, modules, { kind: 'function', call }).call(args);
   });
   const { regions, localCount, sites } = builder;
   return { name: source.name, groupSize: builder.groupSize, parameters, regions, localCount, sites, body };

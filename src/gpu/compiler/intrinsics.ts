@@ -147,20 +147,21 @@ export class BytesMembers {
         return numeric(builder, (offset, length) => ({ kind: 'bytes', view: this.narrow(offset, length) }), 1);
       case 'packet':
         return numeric(builder, (offset, length, number) => {
-          const part = this.narrow(offset, length);
-          return { kind: 'bytes', view: { ...part, packet: builder.frozen(number), packetStart: part.start } };
+          const packet = builder.frozen(number);
+          const part = this.narrow(offset, length, packet);
+          return { kind: 'bytes', view: { ...part, packet, packetStart: part.start } };
         });
       default:
         return undefined;
     }
   }
 
-  private narrow(offset: Expression, wanted: Expression | undefined): View {
+  private narrow(offset: Expression, wanted: Expression | undefined, packet?: Expression): View {
     const { builder, view } = this;
     const access = this.read(offset);
     const rest = binary('sub', view.length, binary('min', access.offset, view.length));
     const length = builder.frozen(wanted ?? rest);
-    builder.emit({ kind: 'check', length, ...access });
+    builder.emit({ kind: 'check', length, packet, ...access });
     return { ...view, start: builder.frozen(binary('add', view.start, access.offset)), length };
   }
 

@@ -82,8 +82,11 @@ export type MemoryStatement = Access &
     | /** At any alignment. */ { kind: 'load'; target: number; width: Width; bigEndian: boolean }
       /** Stores the low bytes of `value`, at any alignment. */
     | { kind: 'store'; value: Expression; width: Width; bigEndian: boolean }
-    /** An access of `length` bytes that touches nothing: it comes before a narrower view is used. */
-    | { kind: 'check'; length: Expression }
+    /**
+     * An access of `length` bytes that touches nothing: it comes before a narrower view is used. If that view is a
+     * whole packet, `packet` is its number.
+     */
+    | { kind: 'check'; length: Expression; packet?: Expression }
     /**
      * Here `offset` counts chunks. Chunk `i` is the aligned 16 bytes at `(view.start & ~15) + 16 * i` of the region,
      * as four little-endian words. Bytes outside the view load as 0 and are not stored. It is a fault unless

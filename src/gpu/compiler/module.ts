@@ -1,61 +1,65 @@
 // Compiles the top level of a source file: imports, constants, tables, shared memory and functions.
 import type * as Syntax from '@babel/types';
 import type { Builder } from './builder.js';
+import { constant } from './expression.js';
+import { ExpressionCompiler } from './expressions.js';
+import { isLanguage, type SourceFile } from './files.js';
 import { languageExports, mathObject } from './intrinsics.js';
-import { Scope, type FunctionNode, type Value } from './scope.js';
+import { asConstant, NOTHING, Scope, type FunctionNode, type Value } from './scope.js';
 import { declare, helper } from './statements.js';
 
-const LANGUAGE = /^odp-emu\/kernel$|\/language\.js$/;
-
 function asFunction(node: Syntax.Node | null | undefined): FunctionNode | undefined {
-  return node && /^(FunctionDeclaration|(Arrow)?FunctionExpression)$/.test(node.type)
-    ? (node as FunctionNode)
-    : undefined;
+  const isFunction = node && /^(FunctionDeclaration|(Arrow)?FunctionExpression)$/.test(node.type);
+  return isFunction ? (node as FunctionNode) : undefined;
+}
+
+function nameOf(node: Syntax.Identifier | Syntax.StringLiteral): string {
+  return node.type === 'Identifier' ? node.name : node.value;
+}
+
+/** Imports and function declarations are in scope all through a file. */
+function isHoisted(node: Syntax.Statement): boolean {
+  return node.type === 'ImportDeclaration' || !!asFunction('declaration' in node ? node.declaration : node);
 }
 
 export class Module {
-  readonly functions = new Map<string, FunctionNode>();
-  /** Those that are exported. */
-  readonly constants = new Map<string, number>();
-  private readonly scope = new Scope();
+  /** A type is exported as nothing. */
+  readonly exports = new Map<string, { value: Value; line: number }>();
+  readonly scope = new Scope();
   /** The name of the default export. */
-  private main = 'default';
+  main = 'default';
 
-  /** A default import stands for `wrapped`. */
+  /** `modules` holds each file of the program once. A default import stands for `wrapped`. */
   constructor(
     private readonly builder: Builder,
-    private readonly file: string,
-    body: Syntax.Statement[],
+    readonly source: SourceFile,
+    private readonly modules: Map<SourceFile, Module>,
     private readonly wrapped?: Value,
   ) {
-    builder.file = file;
+    const importer = builder.file;
+    builder.file = source.file;
+    modules.set(source, this);
     this.scope.define('Math', mathObject(builder));
-    // Imports and function declarations are in scope all through the file.
-    const isHoisted = (node: Syntax.Statement): boolean =>
-      node.type === 'ImportDeclaration' || !!asFunction('declaration' in node ? node.declaration : node);
-    for (const node of [...body.filter(isHoisted), ...body.filter((it) => !isHoisted(it))]) {
+    for (const node of [...source.syntax.filter(isHoisted), ...source.syntax.filter((it) => !isHoisted(it))]) {
       builder.at(node, () => {
         if (builder.collect(() => this.topLevel(node)).length === 0) return;
         throw builder.error('only constants, tables, shared memory and functions can be declared at the top level');
       });
     }
+    builder.file = importer || source.file;
   }
 
-  get entry(): FunctionNode {
-    const entry = this.functions.get(this.main);
-    if (!entry) throw this.builder.error('the kernel must be the default export of its file, and a function');
-    return entry;
-  }
-
-  get entryName(): string | undefined {
-    return this.main === 'default' ? undefined : this.main;
+  get entry(): Value & { kind: 'function'; node: FunctionNode } {
+    const entry = this.scope.find(this.main);
+    if (entry?.kind === 'function' && entry.node) return { ...entry, node: entry.node };
+    throw this.builder.error('the kernel must be the default export of its file, and a function');
   }
 
   call(args: Value[]): Value {
     const { builder, entry } = this;
     const caller = builder.file;
-    builder.file = this.file;
-    const result = builder.at(entry, () => (this.scope.find(this.main) as Value & { kind: 'function' }).call(args));
+    builder.file = this.source.file;
+    const result = builder.at(entry.node, () => entry.call(args));
     builder.file = caller;
     return result;
   }
@@ -68,6 +72,8 @@ export class Module {
         return this.defineFunction(node.id!.name, node);
       case 'VariableDeclaration':
         return this.declare(node);
+      case 'TSEnumDeclaration':
+        return this.enumerate(node);
       case 'ExportNamedDeclaration':
         return this.export(node);
       case 'ExportDefaultDeclaration':
@@ -81,20 +87,27 @@ export class Module {
     }
   }
 
-  private import(node: Syntax.ImportDeclaration): void {
-    if (node.importKind === 'type') return;
-    const members = LANGUAGE.test(node.source.value) ? languageExports(this.builder) : undefined;
-    for (const specifier of node.specifiers) {
-      const { name } = specifier.local;
-      if (specifier.type === 'ImportDefaultSpecifier' && this.wrapped) this.scope.define(name, this.wrapped);
-      else if (!members) throw this.builder.error('a kernel imports from odp-emu/kernel alone');
-      else if (specifier.type !== 'ImportSpecifier') this.scope.define(name, { kind: 'namespace', members });
-      else if (specifier.importKind !== 'type') {
-        const imported = specifier.imported.type === 'Identifier' ? specifier.imported.name : specifier.imported.value;
-        if (Object.hasOwn(members, imported)) this.scope.define(name, members[imported]);
-        else if (!/^(Bytes|Verdict)$/.test(imported)) throw this.builder.error(`odp-emu/kernel has no ${imported}`);
-      }
+  private import({ importKind, specifiers, source }: Syntax.ImportDeclaration): void {
+    if (importKind === 'type') return;
+    for (const specifier of specifiers) {
+      if (specifier.type === 'ImportSpecifier') {
+        if (specifier.importKind === 'type') continue;
+        this.scope.define(specifier.local.name, this.imported(source.value, nameOf(specifier.imported)));
+      } else if (specifier.type === 'ImportDefaultSpecifier' && this.wrapped) {
+        this.scope.define(specifier.local.name, this.wrapped);
+      } else throw this.builder.unsupported(specifier, 'an import without { names }');
     }
+  }
+
+  private imported(path: string, name: string): Value {
+    const { builder, modules } = this;
+    const file = this.source.imports.get(path);
+    if (!file && !isLanguage(path)) throw builder.error('a kernel imports from odp-emu/kernel and relative paths alone');
+    const value = file
+      ? (modules.get(file) ?? new Module(builder, file, modules)).exports.get(name)?.value
+      : new Map(Object.entries({ ...languageExports(builder), Bytes: NOTHING, Verdict: NOTHING })).get(name);
+    if (!value) throw builder.error(`${path} exports no ${name}`);
+    return value;
   }
 
   private declare(node: Syntax.VariableDeclaration): void {
@@ -107,19 +120,32 @@ export class Module {
     }
   }
 
+  private enumerate({ id, members: items }: Syntax.TSEnumDeclaration): void {
+    const members: Record<string, Value> = Object.create(null);
+    const scope = new Scope(this.scope);
+    const expressions = new ExpressionCompiler(this.builder, scope);
+    this.scope.define(id.name, { kind: 'namespace', members });
+    let next = 0;
+    for (const { id: name, initializer } of items) {
+      if (initializer) next = asConstant(this.builder, expressions.value(initializer), 'a member of an enum');
+      scope.define(nameOf(name), (members[nameOf(name)] = constant(next++ >>> 0)));
+    }
+  }
+
   private defineFunction(name: string, node: FunctionNode): void {
-    this.functions.set(name, node);
     this.scope.define(name, helper(this.builder, this.scope, node));
   }
 
-  private export({ declaration, exportKind, specifiers, source }: Syntax.ExportNamedDeclaration): void {
-    if (exportKind === 'type') return;
-    if (source || specifiers.length > 0) throw this.builder.error('put export before the declaration itself');
-    if (declaration) this.topLevel(declaration);
-    if (declaration?.type !== 'VariableDeclaration') return;
-    for (const { id } of declaration.declarations) {
-      const value = id.type === 'Identifier' && this.scope.find(id.name);
-      if (value && value.kind === 'constant') this.constants.set(id.name, value.value);
+  private export({ declaration, specifiers, source, exportKind }: Syntax.ExportNamedDeclaration): void {
+    if (exportKind !== 'type' && (source || specifiers.length > 0)) {
+      throw this.builder.error('put export before the declaration itself');
+    }
+    if (!declaration) return;
+    this.topLevel(declaration);
+    for (const part of declaration.type === 'VariableDeclaration' ? declaration.declarations : [declaration]) {
+      if (!('id' in part) || part.id?.type !== 'Identifier') continue;
+      const value = (this.scope.find(part.id.name) ?? NOTHING) as Value;
+      this.exports.set(part.id.name, { value, line: this.builder.line });
     }
   }
 

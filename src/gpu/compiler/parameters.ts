@@ -1,6 +1,6 @@
-import type { Node } from '@babel/types';
-import type { FunctionNode } from './scope.js';
-import { compileError, lineOf, walk } from './syntax.js';
+import type { CallExpression, Node, VariableDeclarator } from '@babel/types';
+import type { Binding, FunctionNode } from './scope.js';
+import { compileError, lineOf, SourceLimit, walk } from './syntax.js';
 
 export interface ParameterInfo {
   name: string;
@@ -15,35 +15,41 @@ function isAnnotatedBytes(node: Node): boolean {
   return type?.type === 'TSTypeReference' && type.typeName.type === 'Identifier' && type.typeName.name === 'Bytes';
 }
 
-function nameOf(node: Node | null | undefined): string | undefined {
-  return node?.type === 'Identifier' ? node.name : undefined;
+function nameOf(node: Node | null | undefined): string {
+  return node?.type === 'Identifier' ? node.name : '';
 }
 
 /** Plain JavaScript has no annotations, so a parameter is a buffer if it is used as one, here or in a helper. */
-export function parametersOf(entry: FunctionNode, functions: Map<string, FunctionNode>, file: string): ParameterInfo[] {
-  if (entry.params.length > MAX_PARAMETERS) {
-    throw compileError(file, lineOf(entry), `a kernel has at most ${MAX_PARAMETERS} parameters`);
+export function parametersOf(entry: Binding & { node: FunctionNode }, file: string): ParameterInfo[] {
+  const { params } = entry.node;
+  if (params.length > MAX_PARAMETERS) {
+    throw compileError(file, lineOf(entry.node), `a kernel has at most ${MAX_PARAMETERS} parameters`);
   }
-  // A name is written with the position of its function. `sources` lists the names whose values reach each name.
-  const key = (owner: FunctionNode, node: Node | null | undefined): string => `${owner.start} ${nameOf(node)}`;
-  const buffers = new Set<string>();
-  const sources = new Map<string, string[]>();
-  const flows = (from: string, to: string): unknown => sources.get(to)?.push(from) ?? sources.set(to, [from]);
-  for (const owner of functions.values()) {
-    walk(owner, file, (node) => {
-      if (isAnnotatedBytes(node)) buffers.add(key(owner, node));
-      else if (node.type === 'MemberExpression') buffers.add(key(owner, node.object));
-      else if (node.type === 'VariableDeclarator' && nameOf(node.init))
-        flows(key(owner, node.init), key(owner, node.id));
-      else if (node.type === 'CallExpression') {
-        const callee = functions.get(nameOf(node.callee) ?? '');
-        if (callee) node.arguments.forEach((argument, i) => flows(key(owner, argument), key(callee, callee.params[i])));
-      }
-    });
+  const buffers = bufferNames(entry, new Map(), file, 0);
+  return params.map((id) => ({ name: nameOf(id), kind: buffers.has(nameOf(id)) ? 'buffer' : 'number' }));
+}
+
+/** The names in a function that stand for buffers. Too deep a chain of calls is refused later, when it is inlined. */
+function bufferNames(callee: Binding | undefined, known: Map<Node, Set<string>>, file: string, depth: number): Set<string> {
+  if (callee?.kind !== 'function' || !callee.node || depth > SourceLimit.Depth) return new Set();
+  const { node: root, scope } = callee;
+  if (known.has(root)) return known.get(root)!;
+  const names = new Set<string>();
+  const calls: CallExpression[] = [];
+  const aliases: VariableDeclarator[] = [];
+  known.set(root, names);
+  walk(root, file, (node) => {
+    if (isAnnotatedBytes(node)) names.add(nameOf(node));
+    else if (node.type === 'MemberExpression') names.add(nameOf(node.object));
+    else if (node.type === 'VariableDeclarator') aliases.push(node);
+    else if (node.type === 'CallExpression') calls.push(node);
+  });
+  for (const call of calls) {
+    const helper = scope?.find(nameOf(call.callee));
+    const inner = bufferNames(helper, known, file, depth + 1);
+    const params = helper?.kind === 'function' ? helper.node?.params : undefined;
+    call.arguments.forEach((it, i) => params?.[i] && inner.has(nameOf(params[i])) && names.add(nameOf(it)));
   }
-  for (const name of buffers) if (!name.endsWith(' undefined')) sources.get(name)?.forEach((it) => buffers.add(it));
-  return entry.params.map((id) => ({
-    name: nameOf(id) ?? '',
-    kind: buffers.has(key(entry, id)) ? 'buffer' : 'number',
-  }));
+  for (const { id, init } of aliases.reverse()) if (nameOf(id) && names.has(nameOf(id))) names.add(nameOf(init));
+  return names;
 }

@@ -11,7 +11,8 @@ export type Value =
   | { kind: 'table'; view: View; width: Width }
   | { kind: 'words'; words: Expression[] }
   | { kind: 'namespace'; members: Record<string, Value> }
-  | { kind: 'function'; call: (args: Value[]) => Value }
+  /** One that is written in the source has its `node`, and the `scope` of its file. */
+  | { kind: 'function'; call: (args: Value[]) => Value; node?: FunctionNode; scope?: Scope }
   | { kind: 'nothing' };
 
 export type Binding = Value | { kind: 'variable'; local: number };

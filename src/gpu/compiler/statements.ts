@@ -63,7 +63,7 @@ export function helper(builder: Builder, module: Scope, node: FunctionNode): Val
     builder.file = caller;
     return result;
   };
-  return { kind: 'function', call };
+  return { kind: 'function', call, node, scope: module };
 }
 
 function inline(builder: Builder, scope: Scope, body: FunctionNode['body']): Value {
