@@ -21,7 +21,7 @@ export interface FaultPlace {
   /** Within the block. */
   thread?: number;
   buffer?: string;
-  /** In bytes, from the start of the packet if there is one, and otherwise of the buffer. */
+  /** In bytes, from the start of the packet for an access to a packet, and otherwise of the buffer. */
   offset?: number;
   packet?: number;
 }

@@ -102,7 +102,8 @@ export class Module {
   private imported(path: string, name: string): Value {
     const { builder, modules } = this;
     const file = this.source.imports.get(path);
-    if (!file && !isLanguage(path)) throw builder.error('a kernel imports from odp-emu/kernel and relative paths alone');
+    if (!file && !isLanguage(path))
+      throw builder.error('a kernel imports from odp-emu/kernel and relative paths alone');
     const value = file
       ? (modules.get(file) ?? new Module(builder, file, modules)).exports.get(name)?.value
       : new Map(Object.entries({ ...languageExports(builder), Bytes: NOTHING, Verdict: NOTHING })).get(name);

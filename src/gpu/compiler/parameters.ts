@@ -30,7 +30,12 @@ export function parametersOf(entry: Binding & { node: FunctionNode }, file: stri
 }
 
 /** The names in a function that stand for buffers. Too deep a chain of calls is refused later, when it is inlined. */
-function bufferNames(callee: Binding | undefined, known: Map<Node, Set<string>>, file: string, depth: number): Set<string> {
+function bufferNames(
+  callee: Binding | undefined,
+  known: Map<Node, Set<string>>,
+  file: string,
+  depth: number,
+): Set<string> {
   if (callee?.kind !== 'function' || !callee.node || depth > SourceLimit.Depth) return new Set();
   const { node: root, scope } = callee;
   if (known.has(root)) return known.get(root)!;

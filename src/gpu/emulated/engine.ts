@@ -1,0 +1,136 @@
+import { OdpError } from '../../base/errors.js';
+import { badArgument } from '../../base/validate.js';
+import type { DeviceClock, Span } from '../device.js';
+import { Launch } from './launch.js';
+import type { Memory } from './memory.js';
+import type { Work } from './work.js';
+
+class OwnClock implements DeviceClock {
+  private time = 0;
+
+  now(): number {
+    return this.time;
+  }
+
+  waitUntil(time: number): void {
+    this.time = Math.max(this.time, time);
+  }
+}
+
+/** Runs the work of all streams in the order of its modelled times. Nothing happens unless the host calls in. */
+export class Engine {
+  readonly clock: DeviceClock;
+  fault?: OdpError;
+  closed = false;
+  private readonly queues: Work[][] = [];
+
+  constructor(
+    clock: DeviceClock | undefined,
+    readonly spans: Span[] | undefined,
+  ) {
+    this.clock = clock ?? new OwnClock();
+  }
+
+  addStream(): number {
+    return this.queues.push([]) - 1;
+  }
+
+  checkUsable(): void {
+    if (this.closed) throw new OdpError('BAD_STATE', 'the device is closed');
+    if (this.fault) throw this.fault;
+  }
+
+  enqueue(stream: number, work: Work, ready: number): void {
+    work.ready = ready;
+    this.queues[stream].push(work);
+  }
+
+  isUsing(memory: Memory): boolean {
+    return this.queues.some((queue) => queue.some(({ memories }) => memories.includes(memory)));
+  }
+
+  /** Does all that is due by now. */
+  catchUp(): void {
+    this.checkUsable();
+    const now = this.clock.now();
+    for (
+      let stream = this.nextStream();
+      stream >= 0 && this.queues[stream][0].due() <= now;
+      stream = this.nextStream()
+    ) {
+      this.step(stream);
+    }
+    this.notice(now);
+  }
+
+  /**
+   * Catches up, and returns when something is next due. Nobody else moves the device's own clock, so then it also
+   * moves on until `goal` has ended or only waits are left.
+   */
+  poll(goal?: Work): number {
+    this.catchUp();
+    while (this.clock instanceof OwnClock && !(goal && goal.end < Infinity) && this.isActive()) {
+      this.clock.waitUntil(this.nextDue());
+      this.catchUp();
+    }
+    return this.nextDue();
+  }
+
+  /** Lets time pass until `isOver`. `what` names the wait, should it run out. */
+  wait(isOver: () => boolean, timeoutNs: number, what: string): void {
+    if (!(timeoutNs >= 0 && timeoutNs < Infinity)) throw badArgument('a timeout', 'a number of nanoseconds', timeoutNs);
+    const deadline = this.clock.now() + timeoutNs;
+    for (this.catchUp(); !isOver(); this.catchUp()) {
+      if (this.clock.now() >= deadline)
+        throw new OdpError('TIMEOUT', `${what} within ${timeoutNs / 1e6} ms (modelled)`);
+      this.clock.waitUntil(Math.min(this.nextDue(), deadline));
+    }
+  }
+
+  /** Tells waiting kernels that memory may have changed at `time`. */
+  notice(time: number): void {
+    for (const [work] of this.queues) if (work instanceof Launch) work.notice(time);
+  }
+
+  abandon(): void {
+    for (const queue of this.queues) queue.length = 0;
+  }
+
+  private isActive(): boolean {
+    return this.queues.some(([work]) => work && !work.isIdle() && work.due() < Infinity);
+  }
+
+  private nextDue(): number {
+    return this.queues[this.nextStream()]?.[0].due() ?? Infinity;
+  }
+
+  private nextStream(): number {
+    let next = -1;
+    let soonest = Infinity;
+    for (let stream = 0; stream < this.queues.length; stream++) {
+      const due = this.queues[stream][0]?.due();
+      if (due < soonest) [next, soonest] = [stream, due];
+    }
+    return next;
+  }
+
+  private step(stream: number): void {
+    const queue = this.queues[stream];
+    const [work] = queue;
+    const time = work.due();
+    try {
+      if (work.act(time)) {
+        work.end = time;
+        queue.shift();
+        if (queue.length > 0) queue[0].ready = Math.max(queue[0].ready, time);
+        const shown = this.spans && work.describe();
+        if (shown) this.spans.push({ ...shown, stream, start: work.start, end: time });
+      }
+    } catch (error) {
+      this.fault = error as OdpError;
+      this.abandon();
+      throw error;
+    }
+    this.notice(time);
+  }
+}

@@ -1,0 +1,250 @@
+// Generates JavaScript from the IR. Only this file's own words and integers go into the code.
+// Values are held as signed 32-bit integers, which V8 keeps in registers.
+import {
+  uses,
+  type BinaryOperator,
+  type Expression,
+  type MeetingStatement,
+  type MemoryStatement,
+  type Program,
+  type Statement,
+} from '../compiler/ir.js';
+import type { Block, Thread } from './block.js';
+import type { KernelRun } from './run.js';
+
+/** Runs every thread of a block to its end, one after another. */
+export type BlockFunction = (run: KernelRun, block: Block) => void;
+/** Runs one thread. Where it must wait, it yields the index of the statement. */
+export type ThreadFunction = (run: KernelRun, block: Block, self: Thread) => Iterator<number, void>;
+
+export type Code = {
+  /** The statements that the code refers to by index. */
+  statements: Statement[];
+} & ({ runBlock: BlockFunction } | { startThread: ThreadFunction });
+
+const OPERATORS: Record<BinaryOperator | 'exchange', (a: string, b: string) => string> = {
+  add: (a, b) => `(${a} + ${b} | 0)`,
+  sub: (a, b) => `(${a} - ${b} | 0)`,
+  mul: (a, b) => `Math.imul(${a}, ${b})`,
+  div: (a, b) => `((${a} >>> 0) / (${b} >>> 0) | 0)`,
+  rem: (a, b) => `((${a} >>> 0) % (${b} >>> 0) | 0)`,
+  and: (a, b) => `(${a} & ${b})`,
+  or: (a, b) => `(${a} | ${b})`,
+  xor: (a, b) => `(${a} ^ ${b})`,
+  shl: (a, b) => `(${a} << ${b})`,
+  shr: (a, b) => `(${a} >>> ${b} | 0)`,
+  min: (a, b) => `(Math.min(${a} >>> 0, ${b} >>> 0) | 0)`,
+  max: (a, b) => `(Math.max(${a} >>> 0, ${b} >>> 0) | 0)`,
+  eq: (a, b) => `(${a} === ${b} ? 1 : 0)`,
+  ne: (a, b) => `(${a} !== ${b} ? 1 : 0)`,
+  lt: (a, b) => `(${a} >>> 0 < ${b} >>> 0 ? 1 : 0)`,
+  le: (a, b) => `(${a} >>> 0 <= ${b} >>> 0 ? 1 : 0)`,
+  exchange: (_, b) => b,
+};
+const COORDINATES = { threadIndex: 't', blockIndex: 'blockIndex', blockSize: 'blockSize', blockCount: 'blockCount' };
+const ACCESSORS = { 1: 'Uint8', 2: 'Uint16', 4: 'Int32' };
+
+function variable(local: number): string {
+  return `v${local | 0}`;
+}
+
+function expression(node: Expression): string {
+  switch (node.kind) {
+    case 'constant':
+      return `(${node.value | 0})`;
+    case 'local':
+      return variable(node.local);
+    case 'coordinate':
+      return COORDINATES[node.name];
+    case 'size':
+      return `size${node.region | 0}`;
+    case 'clz':
+      return `Math.clz32(${expression(node.operand)})`;
+    case 'binary':
+      return OPERATORS[node.operator](expression(node.left), expression(node.right));
+  }
+}
+
+/** `inspected` code reports each access to the run, which costs several times as much as the bounds check alone. */
+export function generate(program: Program, inspected: boolean): Code {
+  const yields = uses(program, 'barrier', 'groupBarrier', 'groupReduce', 'groupShuffle', 'waitWhile', 'atomicStore');
+  const writer = new CodeWriter(program, inspected, yields);
+  const made: unknown = new Function(`'use strict'; return ${writer.write()}`)();
+  const { statements } = writer;
+  return yields ? { statements, startThread: made as ThreadFunction } : { statements, runBlock: made as BlockFunction };
+}
+
+class CodeWriter {
+  readonly statements: Statement[] = [];
+  /** A thread that yields keeps these where the scheduler can reach them. */
+  private readonly steps: string;
+  private readonly packet: string;
+
+  constructor(
+    private readonly program: Program,
+    private readonly inspected: boolean,
+    private readonly yields: boolean,
+  ) {
+    this.steps = yields ? 'self.steps' : 'steps';
+    this.packet = yields ? 'self.packet' : 'packet';
+  }
+
+  write(): string {
+    const { regions, parameters, localCount } = this.program;
+    const eachRegion = (code: (r: number) => string): string => regions.map((_, r) => code(r)).join('\n');
+    const initial = new Array<string>(localCount).fill('0');
+    parameters.forEach((it, i) => it.kind === 'number' && (initial[it.local] = `numbers[${i}]`));
+    const prologue = `const { numbers, traffic, blockSize, blockCount, stepBudget } = run, blockIndex = block.index;
+      ${eachRegion((r) => `const data${r} = block.memories[${r}].view, size${r} = block.memories[${r}].bytes.length | 0;`)}`;
+    const body = `let at = 0, low = 0, high = 0${initial.map((value, i) => `, v${i} = ${value}`).join('')};
+      ${this.body(this.program.body)}`;
+    if (this.yields) return `function* (run, block, self) { const t = self.index; ${prologue} ${body} }`;
+    return `function (run, block) {
+      ${prologue}
+      ${eachRegion((r) => `let bytes${r} = 0, packets${r} = 0;`)}
+      for (let t = 0; t < blockSize; t++) {
+        let steps = stepBudget, packet;
+        ${this.inspected ? 'run.enter(block, t);' : ''}
+        ${body}
+      }
+      ${eachRegion((r) => `traffic.bytes[${r}] += bytes${r}; traffic.packets[${r}] += packets${r};`)}
+    }`;
+  }
+
+  private body(statements: Statement[]): string {
+    return statements.map((statement) => this.statement(statement)).join('\n');
+  }
+
+  private index(statement: Statement): number {
+    return this.statements.push(statement) - 1;
+  }
+
+  private statement(node: Statement): string {
+    switch (node.kind) {
+      case 'set':
+        return `${variable(node.target)} = ${expression(node.value)};`;
+      case 'if':
+        return `if (${expression(node.condition)} !== 0) {${this.body(node.then)}} else {${this.body(node.otherwise)}}`;
+      case 'block':
+        return `label${node.label | 0}: {${this.body(node.body)}}`;
+      case 'loop':
+        return `label${node.label | 0}: for (;;) {
+          if (--${this.steps} < 0) throw run.outOfSteps(${node.site | 0}, block, t, ${this.packet});
+          ${this.body(node.body)}}`;
+      case 'break':
+        return `break label${node.label | 0};`;
+      case 'fence':
+        return this.order('release') + this.order('acquire');
+      default:
+        return 'view' in node ? this.memory(node) : this.meeting(node);
+    }
+  }
+
+  private order(way: 'acquire' | 'release'): string {
+    return this.inspected ? `run.races?.${way}();` : '';
+  }
+
+  private meeting(node: MeetingStatement): string {
+    const wait = `yield ${this.index(node)};`;
+    if (!('target' in node)) return wait;
+    const lane = node.kind === 'groupShuffle' ? `self.operand = ${expression(node.lane)};` : '';
+    return `self.value = ${expression(node.value)}; ${lane} ${wait} ${variable(node.target)} = self.value;`;
+  }
+
+  private memory(node: MemoryStatement): string {
+    const data = `data${node.view.region | 0}`;
+    const word = `${data}.getInt32(at, true)`;
+    const setWord = (value: string): string => `${data}.setInt32(at, ${value}, true);`;
+    switch (node.kind) {
+      case 'check':
+        return this.narrowing(node);
+      case 'load':
+        return `${this.access(node, node.width)}
+          ${variable(node.target)} = ${data}.get${ACCESSORS[node.width]}(at, ${!node.bigEndian});`;
+      case 'store':
+        return `${this.access(node, node.width)}
+          ${data}.set${ACCESSORS[node.width]}(at, ${expression(node.value)}, ${!node.bigEndian});`;
+      case 'loadChunk':
+      case 'storeChunk':
+        return this.chunk(node, data);
+      case 'atomic':
+        return `${this.wordAccess(node)} low = ${word};
+          ${setWord(OPERATORS[node.operator]('low', expression(node.value)))} ${variable(node.target)} = low;`;
+      case 'compareExchange':
+        return `${this.wordAccess(node)} low = ${word};
+          if (low === ${expression(node.expected)}) ${setWord(expression(node.value))} ${variable(node.target)} = low;`;
+      case 'atomicLoad':
+        return `${this.wordAccess(node)} ${variable(node.target)} = ${word}; ${this.order('acquire')}`;
+      case 'atomicStore':
+        // The host must not see the word before the work that led to it has taken its modelled time.
+        return `if (block.memories[${node.view.region | 0}].location === 'host') yield ${this.index(node)};
+          ${this.wordAccess(node)} ${this.order('release')} ${setWord(expression(node.value))}`;
+      case 'waitWhile':
+        return `${this.wordAccess(node)}
+          if (${word} === (self.value = ${expression(node.value)})) {
+            self.address = at; self.operand = ${expression(node.microseconds)}; yield ${this.index(node)};
+          }
+          ${variable(node.target)} = ${word}; ${this.order('acquire')}`;
+    }
+  }
+
+  private narrowing(node: MemoryStatement & { kind: 'check' }): string {
+    const [offset, size] = [expression(node.offset), expression(node.length)];
+    const outside = `(${offset} | ${size}) < 0 || ${offset} > ${expression(node.view.length)} - ${size}`;
+    const check = `if (${outside}) ${this.fault(node, this.index(node), offset, size)}`;
+    if (!node.packet) return check;
+    return `${this.packet} = ${expression(node.packet)}; ${check} ${this.count('packets', node, '1')}`;
+  }
+
+  /** Leaves the address in `at`. */
+  private access(node: MemoryStatement, size: number, refusal = ''): string {
+    const index = this.index(node);
+    const offset = expression(node.offset);
+    const outside = `${offset} < 0 || ${offset} > ${expression(node.view.length)} - ${size | 0}`;
+    return `at = ${expression(node.view.start)} + ${offset} | 0;
+      if (${outside}${refusal}${this.inspection(index, 'at', `${size | 0}`)}) ${this.fault(node, index, offset, `${size | 0}`)}
+      ${this.count('bytes', node, `${size | 0}`)}`;
+  }
+
+  private wordAccess(node: MemoryStatement): string {
+    return this.access(node, 4, ' || (at & 3) !== 0');
+  }
+
+  /** The chunk starts at `at`, and its bytes from `low` to `high` are in the view. */
+  private chunk(node: MemoryStatement & { kind: 'loadChunk' | 'storeChunk' }, data: string): string {
+    const index = this.index(node);
+    const [start, length, chunk] = [node.view.start, node.view.length, node.offset].map(expression);
+    const words = (whole: boolean): string =>
+      [0, 1, 2, 3]
+        .map((i) => {
+          const place = whole ? `at + ${4 * i}` : `${data}, at + ${4 * i}`;
+          const rest = whole ? 'true' : 'low, high';
+          if (node.kind === 'loadChunk') {
+            return `${variable(node.targets[i])} = ${whole ? `${data}.getInt32` : 'run.loadPart'}(${place}, ${rest});`;
+          }
+          return `${whole ? `${data}.setInt32` : 'run.storePart'}(${place}, ${expression(node.values[i])}, ${rest});`;
+        })
+        .join(' ');
+    return `at = (${start} & -16) + (${chunk} << 4) | 0;
+      if (${chunk} >>> 0 >= (${start} & 15) + ${length} + 15 >>> 4) ${this.fault(node, index, `at - ${start} | 0`, '16')}
+      low = Math.max(at, ${start}); high = Math.min(at + 16, ${start} + ${length});
+      if (false${this.inspection(index, 'low', 'high - low')}) ${this.fault(node, index, `low - ${start}`, 'high - low')}
+      ${this.count('bytes', node, '16')}
+      if (high - low === 16) { ${words(true)} } else { ${words(false)} }`;
+  }
+
+  private inspection(index: number, address: string, size: string): string {
+    return this.inspected ? ` || run.objects(${index}, ${address}, ${size})` : '';
+  }
+
+  private count(what: 'bytes' | 'packets', { view }: MemoryStatement, amount: string): string {
+    return `${this.yields ? `traffic.${what}[${view.region | 0}]` : `${what}${view.region | 0}`} += ${amount};`;
+  }
+
+  private fault({ view }: MemoryStatement, index: number, offset: string, size: string): string {
+    const packet = view.packet ? expression(view.packet) : this.packet;
+    const origin = view.packetStart ? expression(view.packetStart) : '0';
+    return `throw run.accessFault(${index}, block, t, { offset: ${offset}, size: ${size}, origin: ${origin},
+      start: ${expression(view.start)}, length: ${expression(view.length)}, packet: ${packet} });`;
+  }
+}

@@ -1,0 +1,146 @@
+import { layoutOf } from '../arguments.js';
+import { uses, type Program } from '../compiler/ir.js';
+import type { Kernel, Span } from '../device.js';
+import { CooperativeBlock, type Block, type Thread } from './block.js';
+import { generate, type Code } from './generate.js';
+import type { AccessHistory } from './history.js';
+import { Memory } from './memory.js';
+import type { KernelRun } from './run.js';
+import type { KernelWork, TimingModel } from './timing.js';
+import { Work } from './work.js';
+
+/** As on an H100, with 2,048 threads on each of 132 multiprocessors: later blocks wait until these end. */
+const RESIDENT_THREADS = 132 * 2048;
+
+export class EmulatedKernel implements Kernel {
+  /** By region; set for the tables alone. */
+  readonly tables: Memory[] = [];
+  /** The kernel signals through memory, so streams and events do not tell when its buffers are in use. */
+  readonly signals: boolean;
+  private readonly variants: Code[] = [];
+
+  constructor(readonly program: Program) {
+    this.signals = uses(program, 'waitWhile', 'atomicStore');
+    program.regions.forEach((region, i) => {
+      if (region.kind !== 'table') return;
+      this.tables[i] = new Memory(region.name || 'table', 'chip', layoutOf(region.bytes.length), region.bytes);
+    });
+  }
+
+  code(inspected: boolean): Code {
+    return (this.variants[Number(inspected)] ??= generate(this.program, inspected));
+  }
+}
+
+/** A kernel does its work at once, as far as it can, and is then busy for the time that the model charges. */
+export class Launch extends Work {
+  private blocksStarted = 0;
+  private resident: CooperativeBlock[] = [];
+  private busyUntil = NaN;
+  /** When the kernel will notice that a word has changed. */
+  private stirredAt = Infinity;
+
+  constructor(
+    private readonly model: TimingModel,
+    readonly kernel: EmulatedKernel,
+    private readonly code: Code,
+    readonly run: KernelRun,
+    /** By region, with gaps for shared memory. */
+    private readonly regions: Memory[],
+    private readonly history: AccessHistory<KernelRun> | undefined,
+  ) {
+    super();
+    this.memories = regions.filter(({ location }) => location !== 'chip');
+  }
+
+  get written(): Memory[] {
+    const { regions } = this.run.program;
+    return this.regions.filter((_, i) => regions[i].kind === 'buffer' && regions[i].written);
+  }
+
+  override isIdle(): boolean {
+    if (this.resident.length === 0 || this.stirredAt < Infinity) return false;
+    return this.resident.every(({ sleepers }) => sleepers.every(({ stop }) => stop!.kind === 'waitWhile'));
+  }
+
+  /** Notes a change that was made from outside by `time`. The threads then have a new step budget. */
+  notice(time: number): void {
+    if (this.stirredAt < Infinity || !this.isStirred()) return;
+    this.stirredAt = time + this.model.profile.doorbellNs / 2;
+    for (const { threads } of this.resident) for (const thread of threads) thread.steps = this.run.stepBudget;
+  }
+
+  override due(): number {
+    if (Number.isNaN(this.busyUntil)) return this.ready;
+    let wake = this.resident.length === 0 ? 0 : this.stirredAt;
+    for (const { sleepers } of this.resident) for (const { until } of sleepers) wake = Math.min(wake, until);
+    return Math.max(wake, this.busyUntil);
+  }
+
+  act(time: number): boolean {
+    if (Number.isNaN(this.busyUntil)) {
+      this.start = time;
+      if (this.history) this.run.watchRaces(this.history);
+    } else if (this.resident.length === 0) return true;
+    this.stirredAt = Infinity;
+    do this.proceed(time);
+    while (this.isStirred());
+    for (const memory of this.written) memory.version++;
+    this.busyUntil = this.model.kernel(time, this.takeWork());
+    for (const { sleepers } of this.resident) {
+      for (const thread of sleepers)
+        if (Number.isNaN(thread.until)) thread.until = this.busyUntil + this.sleepOf(thread);
+    }
+    return false;
+  }
+
+  override describe(): Pick<Span, 'kind' | 'name'> {
+    return { kind: 'kernel', name: this.run.program.name };
+  }
+
+  private sleepOf({ stop, operand }: Thread): number {
+    return stop!.kind === 'waitWhile' ? (operand >>> 0) * 1000 : this.model.profile.doorbellNs / 2;
+  }
+
+  private isStirred(): boolean {
+    return this.resident.some((block) => block.sleepers.some((thread) => block.isStirred(thread)));
+  }
+
+  private proceed(time: number): void {
+    const { code, run } = this;
+    this.resident = this.resident.filter((block) => !block.wake(time) || !block.proceed());
+    while (this.blocksStarted < run.blockCount && this.resident.length * run.blockSize < RESIDENT_THREADS) {
+      const block = this.nextBlock();
+      if ('runBlock' in code) code.runBlock(run, block);
+      else {
+        const threads = new CooperativeBlock(run, block, code.startThread);
+        if (!threads.proceed()) this.resident.push(threads);
+      }
+    }
+  }
+
+  private nextBlock(): Block {
+    let memories = this.regions;
+    this.run.program.regions.forEach((region, i) => {
+      if (region.kind !== 'shared') return;
+      const memory = new Memory(region.name || 'shared', 'chip', layoutOf(region.size), new Uint8Array(region.size));
+      if (memories === this.regions) memories = [...memories];
+      memories[i] = memory.poison(this.history !== undefined);
+    });
+    return { index: this.blocksStarted++, memories };
+  }
+
+  private takeWork(): KernelWork {
+    const { bytes, packets } = this.run.traffic;
+    const work = { hostBytes: 0, hostPackets: 0, deviceBytes: 0 };
+    this.regions.forEach(({ location }, i) => {
+      if (location === 'device') work.deviceBytes += bytes[i];
+      if (location !== 'host') return;
+      work.hostBytes += bytes[i];
+      work.hostPackets += packets[i] / this.run.groupSize;
+    });
+    bytes.fill(0);
+    packets.fill(0);
+    return work;
+  }
+}

@@ -1,0 +1,101 @@
+// The timing model. It charges for moving bytes and for starting work, which bound packet processing on a card, and
+// not for arithmetic.
+import { badArgument, integerIn, knownKeys } from '../../base/validate.js';
+
+/** Times are in nanoseconds, and rates in bytes a nanosecond, which is GB/s. */
+export interface TimingProfile {
+  /** What the host spends on handing over one copy or launch. */
+  submitNs: number;
+  /** From launching an empty kernel to seeing it end, `submitNs` included. */
+  launchNs: number;
+  /** The same for an empty copy. */
+  copyNs: number;
+  /** The round trip from the host's store to a polling kernel and back. */
+  doorbellNs: number;
+  /** Between pinned host memory and the device, each way. */
+  copyRate: number;
+  /** Copies that can be under way at once, over all streams. */
+  copyEngines: number;
+  /** Of kernels on host memory. */
+  inPlaceRate: number;
+  /** The least bus time that a kernel spends on a packet in host memory. */
+  inPlacePacketNs: number;
+  /** Of kernels and copies within device memory. */
+  deviceRate: number;
+}
+
+export const H100_PROFILE: Readonly<TimingProfile> = {
+  submitNs: 2500,
+  launchNs: 10_000,
+  copyNs: 10_000,
+  doorbellNs: 2000,
+  copyRate: 45,
+  copyEngines: 2,
+  inPlaceRate: 370 / 8,
+  inPlacePacketNs: 1000 / 150,
+  deviceRate: 2000,
+};
+
+export function profileFrom(changes: Partial<TimingProfile> = {}): TimingProfile {
+  knownKeys('a timing profile', changes, Object.keys(H100_PROFILE));
+  const profile = { ...H100_PROFILE, ...changes };
+  for (const [key, value] of Object.entries(profile)) {
+    const isRate = key.endsWith('Rate');
+    if (!Number.isFinite(value) || value < 0 || (isRate && value === 0)) {
+      throw badArgument(key, isRate ? 'a number above 0' : 'a number from 0', value);
+    }
+  }
+  integerIn('copyEngines', profile.copyEngines, 1, 64);
+  return profile;
+}
+
+/** Something that serves one piece of work at a time. */
+class Resource {
+  freeAt = 0;
+
+  /** Returns when the work ends. */
+  occupy(from: number, duration: number): number {
+    return duration === 0 ? from : (this.freeAt = Math.max(from, this.freeAt) + duration);
+  }
+}
+
+export interface KernelWork {
+  hostBytes: number;
+  hostPackets: number;
+  deviceBytes: number;
+}
+
+/** Books the resources that all streams of one device share. */
+export class TimingModel {
+  private readonly host = new Resource();
+  private readonly toDevice = new Resource();
+  private readonly toHost = new Resource();
+  private readonly deviceMemory = new Resource();
+  private readonly engines: Resource[];
+
+  constructor(readonly profile: TimingProfile) {
+    this.engines = Array.from({ length: profile.copyEngines }, () => new Resource());
+  }
+
+  /** When work that the host hands over at `now` can start. The delay of one overlaps the work before it. */
+  submit(now: number, kind: 'copyNs' | 'launchNs'): number {
+    const { submitNs } = this.profile;
+    return this.host.occupy(now, submitNs) + Math.max(this.profile[kind] - submitNs, 0);
+  }
+
+  copy(ready: number, bytes: number, from: string, to: string): { start: number; end: number } {
+    const link = from === 'host' ? this.toDevice : to === 'host' ? this.toHost : this.deviceMemory;
+    const rate = link === this.deviceMemory ? this.profile.deviceRate : this.profile.copyRate;
+    const engine = this.engines.reduce((best, it) => (it.freeAt < best.freeAt ? it : best));
+    const start = Math.max(ready, engine.freeAt, link.freeAt);
+    engine.freeAt = link.occupy(start, bytes / rate);
+    return { start, end: engine.freeAt };
+  }
+
+  /** When a kernel has done this work. */
+  kernel(start: number, { hostBytes, hostPackets, deviceBytes }: KernelWork): number {
+    const { inPlaceRate, inPlacePacketNs, deviceRate } = this.profile;
+    const busTime = Math.max(hostBytes / inPlaceRate, hostPackets * inPlacePacketNs);
+    return Math.max(this.toDevice.occupy(start, busTime), this.deviceMemory.occupy(start, deviceBytes / deviceRate));
+  }
+}

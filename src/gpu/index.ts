@@ -1,0 +1,27 @@
+// The entry point `odp-emu/gpu`.
+export type { Program } from './compiler/ir.js';
+export { compileKernel, compileKernelFile } from './compiler/public.js';
+export type {
+  BufferOptions,
+  Capabilities,
+  Device,
+  DeviceBuffer,
+  DeviceClock,
+  DeviceEvent,
+  DeviceInfo,
+  DeviceKind,
+  DeviceOptions,
+  Grid,
+  HostBuffer,
+  ImageShape,
+  Kernel,
+  KernelArgument,
+  Layout,
+  Span,
+  Stream,
+} from './device.js';
+export type { EmulatorOptions } from './emulated/device.js';
+export type { TimingProfile } from './emulated/timing.js';
+export { DeviceFault, type FaultKind, type FaultPlace } from './fault.js';
+export { openDevice } from './open.js';
+export { writeTimeline, type DeviceTimeline } from './timeline.js';

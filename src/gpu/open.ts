@@ -1,0 +1,14 @@
+import { knownKeys, oneOf } from '../base/validate.js';
+import { openCudaDevice } from './cuda/device.js';
+import type { Device, DeviceKind, DeviceOptions } from './device.js';
+import { EmulatedDevice, type EmulatorOptions } from './emulated/device.js';
+import { openOpenclDevice } from './opencl/device.js';
+
+const KINDS: readonly DeviceKind[] = ['emulated', 'cuda', 'opencl'];
+
+/** Opens a device for this thread. A missing driver or card is an `UNSUPPORTED` error, never another device. */
+export function openDevice(kind: DeviceKind = 'emulated', options: DeviceOptions & EmulatorOptions = {}): Device {
+  knownKeys('a device', options, ['index', 'timeline', 'checks', 'clock', 'memoryBytes', 'stepBudget', 'profile']);
+  if (oneOf('the device', kind, KINDS) === 'emulated') return new EmulatedDevice(options);
+  return kind === 'cuda' ? openCudaDevice(options) : openOpenclDevice(options);
+}
