@@ -3,3 +3,5 @@ export * from './bytes';
 export * from './pool';
 export * from './ring';
 export { bindThread } from './thread';
+export * from './mac-rewrite';
+export * from './port';

@@ -51,9 +51,14 @@ export abstract class Clock {
     return this.alarms.size > 0 && this.alarms.runUntil(this.now());
   }
 
-  /** @internal For whatever was polled in vain but knows when it will have work. It lasts until the next `idle`. */
+  /** For a driver or a stage that was polled in vain but knows the `now()` at which it will have work. Say it at each poll. */
   wakeAt(time: number): void {
     if (time < this.wakeHint) this.wakeHint = time;
+  }
+
+  /** @internal */
+  get hasWakeHint(): boolean {
+    return this.wakeHint < Infinity;
   }
 
   /** @internal When something is next known to happen. */

@@ -119,6 +119,11 @@ export class PacketBytes {
     }
   }
 
+  /** @internal Whether some of its bytes are another packet's too. */
+  isShared(packet: Packet): boolean {
+    return (this.words[this.descriptor(packet) + Field.State] & State.Shared) !== 0;
+  }
+
   /** @internal The position in `words` of a valid packet's first descriptor. */
   descriptor(packet: Packet): number {
     const { words } = this;

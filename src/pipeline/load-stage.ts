@@ -1,0 +1,46 @@
+import { accessSync, constants } from 'node:fs';
+import { basename, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { ioError, OdpError } from '../base/errors.js';
+import type { Odp } from './odp.js';
+import type { Stage, StageFactory } from './stage.js';
+
+const STAGE_FILE = /^(.+?\.[cm]?[jt]s)(?:=(.*))?$/is;
+const BUILT_IN = /^([^=]*)(?:=(.*))?$/s;
+
+async function importDefault(path: string): Promise<unknown> {
+  if (!/ts$/i.test(path)) return ((await import(pathToFileURL(path).href)) as { default?: unknown }).default;
+  const { createJiti } = await import('jiti');
+  return createJiti(import.meta.url).import(path, { default: true });
+}
+
+async function factoryInFile(file: string): Promise<StageFactory> {
+  try {
+    accessSync(file, constants.R_OK);
+  } catch (error) {
+    throw ioError(`read stage ${file}`, error);
+  }
+  const factory = await importDefault(resolve(file));
+  if (typeof factory === 'function') return factory as StageFactory;
+  throw new OdpError('BAD_ARGUMENT', `${file} must default-export a function (odp, arg) that returns a stage`);
+}
+
+async function builtInFactory(name: string): Promise<StageFactory> {
+  const { BUILT_IN_STAGES } = await import('./stages/index.js');
+  if (Object.hasOwn(BUILT_IN_STAGES, name)) return BUILT_IN_STAGES[name];
+  const known = Object.keys(BUILT_IN_STAGES).join(', ');
+  throw new OdpError('NOT_FOUND', `unknown stage ${JSON.stringify(name)}: give a .ts or .js file, or one of ${known}`);
+}
+
+/** Makes a stage from what `--stage` takes: `NAME[=ARG]` for a built-in one, or `FILE.ts[=ARG]`. */
+export async function loadStage(odp: Odp, spec: string): Promise<Stage> {
+  const inFile = STAGE_FILE.exec(spec);
+  const [, name, arg] = inFile ?? BUILT_IN.exec(spec)!;
+  const factory = await (inFile ? factoryInFile(name) : builtInFactory(name));
+  const stage = await factory(odp, arg);
+  if (typeof stage?.process !== 'function') {
+    throw new OdpError('BAD_ARGUMENT', `${name} must return a stage: an object with a process(burst, count, flow) method`);
+  }
+  if (stage.name === undefined) Reflect.set(stage, 'name', basename(name));
+  return stage;
+}

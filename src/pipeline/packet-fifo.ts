@@ -1,0 +1,34 @@
+/** One thread's FIFO of handles. It grows as needed: the pools bound how many there can be. */
+export class PacketFifo {
+  length = 0;
+  private slots = new Int32Array(256);
+  private first = 0;
+
+  push(value: number): void {
+    if (this.length === this.slots.length) this.grow();
+    this.slots[(this.first + this.length++) & (this.slots.length - 1)] = value;
+  }
+
+  peek(position: number): number {
+    return this.slots[(this.first + position) & (this.slots.length - 1)];
+  }
+
+  shift(): number {
+    const value = this.slots[this.first];
+    this.skip(1);
+    return value;
+  }
+
+  skip(count: number): void {
+    this.first = (this.first + count) & (this.slots.length - 1);
+    this.length -= count;
+  }
+
+  private grow(): void {
+    const slots = new Int32Array(this.length * 2);
+    slots.set(this.slots.subarray(this.first));
+    slots.set(this.slots.subarray(0, this.first), this.length - this.first);
+    this.slots = slots;
+    this.first = 0;
+  }
+}

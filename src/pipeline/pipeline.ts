@@ -1,0 +1,206 @@
+import { badArgument, integerIn, knownKeys } from '../base/validate.js';
+import type { Runtime } from '../odp/runtime.js';
+import type { Pktio } from '../pktio/pktio.js';
+import type { Burst } from '../pools/burst.js';
+import { Batch, Output } from './batch.js';
+import { Egress } from './egress.js';
+import { Ingress, type WorkerShare } from './ingress.js';
+import { compileReport, type PipelineReport } from './report.js';
+import { Run, type RunOptions, type RunResult } from './run.js';
+import type { Stage } from './stage.js';
+import { StageFlow } from './stage-flow.js';
+import { StageTimers } from './stage-timers.js';
+
+export interface PipelineOptions {
+  /** With their queues configured. Stages and `outputs` know them by their position here. */
+  ports: readonly Pktio[];
+  /**
+   * For each port, where its input goes; `null` leaves that input alone. Default, as in `odp_l2fwd`: an even number
+   * of ports form pairs, and an odd number a ring.
+   */
+  outputs?: readonly (number | null)[];
+  stages?: readonly Stage[];
+  /** The most packets in a burst. Default 32. */
+  burst?: number;
+  /** @internal */
+  worker?: WorkerShare;
+}
+
+const MAX_BURST = 4096;
+/** Past this backlog, input that cannot wait is dropped, so that one blocked port does not take the whole pool. */
+const BACKLOG_LIMIT = 8192;
+
+function defaultOutputs(count: number): number[] {
+  return Array.from({ length: count }, (_, port) => (count % 2 === 0 ? port ^ 1 : (port + 1) % count));
+}
+
+/** Moves bursts from ports through stages to ports, and accounts for every packet. */
+export class Pipeline {
+  /** @internal */
+  readonly runtime: Runtime;
+  /** @internal */
+  readonly ingress: Ingress;
+  /** @internal */
+  readonly egress: Egress;
+  /** @internal */
+  readonly flows: readonly StageFlow[];
+  /** @internal */
+  readonly timers: StageTimers;
+  /** @internal Cleared when a run ends. */
+  receiving = true;
+  /** @internal Packets taken in so far. */
+  taken = 0;
+  private readonly batch: Batch;
+  private readonly polled: readonly boolean[];
+  private injected = 0;
+  private closedFlows = 0;
+
+  /** @internal */
+  constructor(runtime: Runtime, options: PipelineOptions) {
+    knownKeys('a pipeline', options, ['ports', 'outputs', 'stages', 'burst', 'worker']);
+    const { ports, stages = [], worker = { index: 0, count: 1 } } = options;
+    if (!(ports?.length > 0) || new Set(ports).size < ports.length) {
+      throw badArgument('ports', 'a list of different ports', ports?.map((pktio) => pktio.name));
+    }
+    const outputs = options.outputs ?? defaultOutputs(ports.length);
+    if (outputs.length !== ports.length) throw badArgument('outputs', `${ports.length} long, as ports is`, outputs);
+    const burstSize = integerIn('burst', options.burst ?? 32, 1, MAX_BURST);
+    const routes = outputs.flatMap((output, input) =>
+      output === null ? [] : [{ pktio: ports[input], output: integerIn('an output', output, 0, ports.length - 1) }],
+    );
+    const positions: number[] = [];
+    for (const [position, { index, port }] of ports.entries()) {
+      positions[index] = position;
+      port.account.reset();
+      this.injected += port.driver.held ?? 0;
+    }
+    this.runtime = runtime;
+    this.polled = outputs.map((output) => output !== null);
+    this.batch = new Batch(runtime.thread.memory, burstSize);
+    this.ingress = new Ingress(runtime, routes, worker);
+    this.egress = new Egress(runtime, ports, worker.index, burstSize);
+    this.timers = new StageTimers(runtime.clock);
+    const setting = { runtime, ports, positions, timers: this.timers, burstSize };
+    this.flows = stages.map((stage, position) => new StageFlow(stage, position, setting));
+    for (const flow of this.flows) flow.stage.start?.(flow);
+  }
+
+  /**
+   * Takes at most one burst from each input as far as it can go, and says whether anything moved. It never blocks.
+   * If a stage throws, what was in flight or held is dropped as `stage-failed`, and the error passes on.
+   */
+  step(): boolean {
+    try {
+      const fired = this.runtime.clock.runDue();
+      const serviced = this.service();
+      return this.receive() || serviced || fired;
+    } catch (error) {
+      this.abandon('stage-failed');
+      throw error;
+    }
+  }
+
+  /**
+   * Repeats `step()` until the input files end, `seconds` have passed or `signal` aborts. Then it stops receiving,
+   * drains what is in flight, and flushes the stages and the ports.
+   */
+  run(options: RunOptions = {}): Promise<RunResult> {
+    return new Run(this, options).finished();
+  }
+
+  /** Sends packets of the caller's out through a port, as soon as it has room. They count as created. */
+  inject(port: number, burst: Burst, count: number): void {
+    const { outlets } = this.egress;
+    burst.check(this.runtime.thread.memory, count);
+    outlets[integerIn('a port', port, 0, outlets.length - 1)].send(burst, count);
+    this.injected += count;
+  }
+
+  report(): PipelineReport {
+    return compileReport(this.egress.outlets, this.polled, this.flows, this.injected);
+  }
+
+  /** Drops what is still held as `never-released`, and closes the stages. The ports stay open. */
+  close(): void {
+    this.abandon('never-released');
+    for (const outlet of this.egress.outlets) outlet.abandon('output-blocked');
+    this.ingress.pause(false, false);
+    for (const flow of this.flows.slice(this.closedFlows)) {
+      this.closedFlows++;
+      flow.stage.close?.();
+    }
+  }
+
+  /** @internal Drops all that is between the inputs and the outputs, and cancels the stages' timers. */
+  abandon(reason: string): void {
+    this.timers.cancelAll();
+    // Last first: the stage that failed may be working on a batch that an earlier one carries.
+    for (const flow of this.flows.toReversed()) flow.abandon(reason);
+    this.dropBatch(reason);
+  }
+
+  /** Retries the backlogs, polls the stages, and carries on what they released. */
+  private service(): boolean {
+    const { flows, egress } = this;
+    let moved = egress.backlog > 0 && egress.retry();
+    let ready = this.receiving;
+    for (let i = 0; i < flows.length; i++) {
+      const flow = flows[i];
+      const { stage } = flow;
+      if (stage.poll?.(flow)) moved = true;
+      if (flow.outbox.length > 0) {
+        this.emptyOutbox(i);
+        moved = true;
+      }
+      if (stage.ready?.() === false) ready = false;
+    }
+    this.ingress.pause(egress.backlog > 0, !ready);
+    return moved;
+  }
+
+  private receive(): boolean {
+    const { batch } = this;
+    const { inlets } = this.ingress;
+    const before = this.taken;
+    for (let i = 0; i < inlets.length; i++) {
+      if (!inlets[i].fill(batch)) continue;
+      this.taken += batch.count;
+      if (this.isOverflowing(batch)) this.dropBatch('output-full');
+      else this.forward(0, batch);
+    }
+    return this.taken > before;
+  }
+
+  private isOverflowing({ output }: Batch): boolean {
+    if (output === Output.Mixed || this.egress.outlets[output].backlog.length < BACKLOG_LIMIT) return false;
+    // With a file among the inputs, that waits instead, and the rest is finite.
+    return this.ingress.files.length === 0;
+  }
+
+  private forward(firstStage: number, batch: Batch): void {
+    const { flows } = this;
+    for (let i = firstStage; i < flows.length; i++) {
+      flows[i].process(batch);
+      if (batch.count === 0) return this.emptyOutbox(i);
+    }
+    this.egress.send(batch);
+  }
+
+  private emptyOutbox(stage: number): void {
+    const { outbox, carrier } = this.flows[stage];
+    while (outbox.length > 0) {
+      carrier.refill(outbox);
+      this.forward(stage + 1, carrier);
+    }
+  }
+
+  private dropBatch(reason: string): void {
+    const { batch } = this;
+    for (let i = 0; i < batch.count; i++) {
+      const packet = batch.burst.get(i);
+      const { drops, pktio } = this.egress.outlets[batch.outputAt(i)];
+      drops.drop(pktio.port.outPlace, reason, this.runtime.event.isValid(packet) ? packet : undefined);
+    }
+    batch.clear();
+  }
+}

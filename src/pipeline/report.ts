@@ -1,0 +1,53 @@
+import { type DropCounts, sumDrops } from '../odp/drops.js';
+import type { Outlet } from './outlet.js';
+import type { StageFlow } from './stage-flow.js';
+
+export interface PortReport {
+  name: string;
+  received: number;
+  sent: number;
+  /** Dropped in the port, or on the way into its output. */
+  dropped: DropCounts;
+}
+
+/** Where every packet went: `received + created = sent + dropped + held`. */
+export interface PipelineReport {
+  received: number;
+  created: number;
+  sent: number;
+  /** By ports and stages together. */
+  dropped: DropCounts;
+  /** By stages, by wrappers, and waiting for room in a port. */
+  held: number;
+  ports: PortReport[];
+}
+
+export function sum(counts: Iterable<number>): number {
+  return [...counts].reduce((total, count) => total + count, 0);
+}
+
+/** @internal `polled` says of each port whether its input is the pipeline's. */
+export function compileReport(
+  outlets: readonly Outlet[],
+  polled: readonly boolean[],
+  flows: readonly StageFlow[],
+  injected: number,
+): PipelineReport {
+  const ports = outlets.map(({ pktio, drops }, position) => ({
+    name: pktio.name,
+    received: polled[position] ? pktio.port.account.received : 0,
+    sent: pktio.port.account.sent,
+    dropped: sumDrops([pktio.drops(), drops.counts()]),
+  }));
+  // What somebody sends through a port past the pipeline counts as created too.
+  const createdInPorts = outlets.map(({ pktio: { port }, handed }) => port.account.created + port.account.accepted - handed);
+  const heldInPorts = outlets.map(({ pktio, backlog }) => (pktio.port.driver.held ?? 0) + backlog.length);
+  return {
+    received: sum(ports.map((port) => port.received)),
+    created: injected + sum(createdInPorts) + sum(flows.map((flow) => flow.created)),
+    sent: sum(ports.map((port) => port.sent)),
+    dropped: sumDrops([...ports.map((port) => port.dropped), ...flows.map((flow) => flow.drops.counts())]),
+    held: sum(heldInPorts) + sum(flows.map((flow) => flow.held + flow.outbox.length / 2)),
+    ports,
+  };
+}

@@ -1,0 +1,201 @@
+import { setImmediate, setTimeout } from 'node:timers/promises';
+import { OdpError } from '../base/errors.js';
+import { badArgument, knownKeys } from '../base/validate.js';
+import type { Clock } from '../odp/clock.js';
+import type { Pipeline } from './pipeline.js';
+import { type PipelineReport, sum } from './report.js';
+
+export interface RunOptions {
+  signal?: AbortSignal;
+  /** On the instance's clock. Default: no limit. */
+  seconds?: number;
+}
+
+export interface RunResult extends PipelineReport {
+  /** `idle`: on the virtual clock, with no signal to wait for, nothing more could ever happen. */
+  end: 'input' | 'time' | 'signal' | 'idle';
+  /** Wall time. */
+  seconds: number;
+}
+
+/** The event loop gets a turn this often, which is also how signals are seen. */
+const SLICE_MS = 4;
+const STEPS_PER_ROUND = 64;
+/** Packets that circulate never let the virtual clock idle, so each round of them at one instant costs this much. */
+const VIRTUAL_ROUND_NS = 250_000;
+const ROUNDS_FREE_OF_CHARGE = 256;
+/** How long a run may look stuck, in case code on the event loop is about to free it. */
+const PATIENCE_MS = 1000;
+/** How often a port that gives no time at which it will have room is tried again at the end. */
+const BLIND_RETRIES = 1000;
+
+/** One call of `Pipeline.run`: the forwarding, then the draining. */
+export class Run {
+  private readonly clock: Clock;
+  private readonly deadline: number;
+  private readonly signal: AbortSignal | undefined;
+  /** Wall time of the last movement. */
+  private movedAt = performance.now();
+  private roundsAtThisInstant = 0;
+  /** Loops may still be read for this many packets once the files have ended. */
+  private receiveLimit = Infinity;
+
+  constructor(
+    private readonly pipeline: Pipeline,
+    options: RunOptions,
+  ) {
+    knownKeys('a run', options, ['signal', 'seconds']);
+    const { signal, seconds = Infinity } = options;
+    if (!(seconds >= 0)) throw badArgument('seconds', 'a number that is not negative', seconds);
+    this.clock = pipeline.runtime.clock;
+    this.signal = signal;
+    this.deadline = this.clock.now() + seconds * 1e9;
+  }
+
+  async finished(): Promise<RunResult> {
+    const { pipeline } = this;
+    const began = performance.now();
+    let end: RunResult['end'];
+    pipeline.receiving = true;
+    try {
+      await this.pump((moved) => this.isCutShort() || pipeline.ingress.filesEnded || (!moved && this.isSpent()));
+      end = this.whyEnded();
+      await this.drain();
+      if (this.signal?.aborted) end = 'signal';
+    } catch (error) {
+      pipeline.abandon('stage-failed');
+      throw error;
+    } finally {
+      pipeline.runtime.scheduler.release();
+      this.flushPorts();
+    }
+    return { ...pipeline.report(), end, seconds: (performance.now() - began) / 1000 };
+  }
+
+  /** Steps, idles and yields until `isDone`, which is told whether the last step moved anything. */
+  private async pump(isDone: (moved: boolean) => boolean): Promise<void> {
+    for (;;) {
+      const began = performance.now();
+      let canPassTime = true;
+      for (let now = began; now < began + SLICE_MS && canPassTime; now = performance.now()) {
+        const moved = this.round(now);
+        if (isDone(moved)) return;
+        if (!moved) canPassTime = this.idle();
+      }
+      await (canPassTime ? setImmediate() : setTimeout(1));
+    }
+  }
+
+  /** Steps until nothing moves, or for a bounded time. Returns whether the last step moved anything. */
+  private round(wallTime: number): boolean {
+    const { pipeline } = this;
+    const taken = pipeline.taken;
+    let steps = 0;
+    while (steps < STEPS_PER_ROUND && pipeline.step()) steps++;
+    if (steps > 0) this.movedAt = wallTime;
+    if (pipeline.taken > this.receiveLimit) pipeline.receiving = false;
+    if (steps < STEPS_PER_ROUND) {
+      this.roundsAtThisInstant = 0;
+      return false;
+    }
+    const charged = this.clock.kind === 'virtual' && pipeline.taken > taken && this.isEndless();
+    if (charged) this.clock.passTime(Math.min(this.clock.now() + VIRTUAL_ROUND_NS, this.deadline));
+    return true;
+  }
+
+  /** A file may have a great many packets with one timestamp, and time should stand still for those. */
+  private isEndless(): boolean {
+    return this.pipeline.ingress.files.length === 0 || ++this.roundsAtThisInstant > ROUNDS_FREE_OF_CHARGE;
+  }
+
+  /** Returns false if the clock is virtual and has nothing to jump to. */
+  private idle(): boolean {
+    const { clock } = this;
+    const deadline = this.deadline > clock.now() ? this.deadline : Infinity;
+    this.checkNotStalled();
+    const limit = Math.min(deadline, clock.kind === 'real' ? clock.now() + SLICE_MS * 1e6 : clock.nextEvent);
+    if (limit === Infinity) return false;
+    clock.idle(limit);
+    return true;
+  }
+
+  private isCutShort(): boolean {
+    return this.signal?.aborted === true || this.clock.now() >= this.deadline;
+  }
+
+  private isSpent(): boolean {
+    const canWait = this.signal !== undefined || this.deadline < Infinity || this.pipeline.ingress.files.length > 0;
+    return !canWait && this.clock.kind === 'virtual' && this.clock.nextEvent === Infinity;
+  }
+
+  private whyEnded(): RunResult['end'] {
+    if (this.pipeline.ingress.filesEnded) return 'input';
+    return this.clock.now() >= this.deadline ? 'time' : 'idle';
+  }
+
+  /** A file waits for the pool and for its output, which is a hang if neither can ever have room again. */
+  private checkNotStalled(): void {
+    const { ingress, egress, flows, timers } = this.pipeline;
+    if (ingress.files.length === 0 || timers.anyAwaited || this.clock.nextEvent < Infinity) return;
+    if (performance.now() - this.movedAt < PATIENCE_MS) return;
+    const blocked = egress.outlets.find((outlet) => outlet.backlog.length > 0);
+    if (blocked) throw new OdpError('STALLED', `the input waits for ${blocked.pktio.name}, which takes no more packets`);
+    const starved = ingress.files.find(({ port }) => port.pool.stats().inUse === port.pool.shape.segments);
+    if (!starved) return;
+    const holder = flows.find((flow) => flow.held > 0);
+    const cause = holder ? `${holder.place} holds ${holder.held} packets` : 'its packets were never freed';
+    throw new OdpError('STALLED', `${starved.name} waits for its pool, which stays empty: ${cause}`);
+  }
+
+  private async drain(): Promise<void> {
+    const { pipeline } = this;
+    const { outlets } = pipeline.egress;
+    // What is on a loop's wire is in flight too, but it may be going round for ever.
+    this.receiveLimit = pipeline.taken + 2 * sum(outlets.map(({ pktio }) => pktio.port.pool.shape.segments));
+    await this.settle();
+    for (const flow of pipeline.flows) {
+      flow.stage.flush?.(flow);
+      await this.settle();
+    }
+    // A flush can send packets round a loop, or out of a wrapper, and into a stage that holds them again.
+    for (let taken = -1; taken !== pipeline.taken; ) {
+      taken = pipeline.taken;
+      this.flushPorts();
+      await this.settle();
+      for (const flow of pipeline.flows) {
+        if (flow.held === 0) continue;
+        flow.stage.flush?.(flow);
+        await this.settle();
+      }
+    }
+    for (const outlet of outlets) outlet.abandon('output-blocked');
+  }
+
+  /** Runs until nothing moves and nothing is awaited. */
+  private settle(): Promise<void> {
+    const { pipeline, clock } = this;
+    let blindRetries = 0;
+    const hurry = () => {
+      pipeline.receiving = false;
+      pipeline.timers.hurry();
+    };
+    if (this.isCutShort()) hurry();
+    return this.pump((moved) => {
+      if (this.isCutShort() && (pipeline.receiving || pipeline.timers.anyAwaited)) {
+        hurry();
+        // So that what the timers released moves on without a pause.
+        clock.wakeAt(clock.now());
+        return false;
+      }
+      if (moved || pipeline.timers.anyAwaited) return false;
+      if (pipeline.egress.backlog === 0) return true;
+      if (clock.hasWakeHint) return this.isCutShort() && performance.now() - this.movedAt > PATIENCE_MS;
+      clock.wakeAt(clock.now());
+      return ++blindRetries > BLIND_RETRIES;
+    });
+  }
+
+  private flushPorts(): void {
+    for (const { pktio } of this.pipeline.egress.outlets) if (pktio.started) pktio.port.driver.flush?.();
+  }
+}

@@ -1,0 +1,245 @@
+import { OdpError } from '../base/errors.js';
+import { badArgument, integerIn } from '../base/validate.js';
+import type { Alarm } from '../odp/alarms.js';
+import { checkDuration } from '../odp/clock.js';
+import { DropLedger } from '../odp/drops.js';
+import type { Queue } from '../odp/queue.js';
+import type { Runtime } from '../odp/runtime.js';
+import type { Pktio } from '../pktio/pktio.js';
+import type { Packet } from '../pools/handles.js';
+import { Field, State, Unset } from '../pools/layout.js';
+import type { Packets } from '../pools/packets.js';
+import { Batch, Output } from './batch.js';
+import { PacketFifo } from './packet-fifo.js';
+import type { Flow, Stage } from './stage.js';
+import type { StageTimers } from './stage-timers.js';
+
+/** A held packet's `Field.Route`: its output, under the tag of the flow that holds it. */
+const enum Route {
+  OutputMask = 0xff,
+  TagShift = 8,
+}
+
+/** What the stages of one pipeline have in common. */
+export interface StageSetting {
+  runtime: Runtime;
+  ports: readonly Pktio[];
+  /** Each port's position in `ports`, by its index. */
+  positions: readonly (number | undefined)[];
+  timers: StageTimers;
+  burstSize: number;
+}
+
+/** Tells this thread's flows apart. It may wrap: only flows that exist at one time need differ. */
+let flowsMade = 0;
+
+/** Runs one stage, and carries out what it decides. */
+export class StageFlow implements Flow {
+  readonly ports: readonly Pktio[];
+  readonly place: string;
+  readonly drops: DropLedger;
+  /** Released and emitted packets, each followed by its output. */
+  readonly outbox = new PacketFifo();
+  /** Carries the outbox to the next stage. */
+  readonly carrier: Batch;
+  /** The batch being processed; between calls an empty one. */
+  batch: Batch;
+  created = 0;
+  held = 0;
+  private readonly packets: Packets;
+  private readonly words: Int32Array;
+  private readonly tag: number;
+  private readonly noBatch: Batch;
+  /** Packets emitted behind one of the burst: its position, the packet, its output. */
+  private readonly inserts = new PacketFifo();
+  /** Where the last lookup ended, since stages go through a burst in order. */
+  private cursor = 0;
+
+  constructor(
+    readonly stage: Stage,
+    position: number,
+    private readonly setting: StageSetting,
+  ) {
+    if (typeof stage?.process !== 'function') throw badArgument('a stage', 'an object with a process method', stage);
+    const { runtime, ports, burstSize } = setting;
+    this.ports = ports;
+    this.place = `stage ${stage.name ?? position + 1}`;
+    this.drops = new DropLedger(runtime);
+    this.packets = runtime.packet;
+    this.words = runtime.packet.words;
+    this.tag = (runtime.thread.id << 16) | (flowsMade++ & 0xffff);
+    this.carrier = new Batch(runtime.thread.memory, burstSize);
+    this.batch = this.noBatch = new Batch(runtime.thread.memory, 1);
+  }
+
+  get queue(): Queue | undefined {
+    return this.batch.queue;
+  }
+
+  /** Leaves in `batch` the packets that pass. If others must go among them, all are moved to the outbox instead. */
+  process(batch: Batch): void {
+    this.setting.runtime.observers.seen(this.place, batch.burst, batch.count);
+    this.batch = batch;
+    this.cursor = 0;
+    this.stage.process(batch.burst, batch.count, this);
+    this.endBatch();
+  }
+
+  inputOf(packet: Packet): number | undefined {
+    const input = this.words[this.packets.descriptor(packet) + Field.Input];
+    return input === 0 ? undefined : this.setting.positions[input - 1];
+  }
+
+  outputOf(packet: Packet): number {
+    const head = this.packets.descriptor(packet);
+    return this.holds(head) ? this.heldOutput(head) : this.batch.outputAt(this.positionOf(packet));
+  }
+
+  drop(packet: Packet, reason: string): void {
+    if (typeof reason !== 'string' || reason === '') throw badArgument("a drop's reason", 'a word', reason);
+    const head = this.packets.descriptor(packet);
+    if (this.holds(head)) this.letGo(head);
+    else this.batch.setOutput(this.positionOf(packet), Output.Gone);
+    this.drops.drop(this.place, reason, packet);
+  }
+
+  redirect(packet: Packet, port: number): void {
+    this.checkPort(port);
+    const head = this.packets.descriptor(packet);
+    if (this.holds(head)) this.words[head + Field.Route] = (this.tag << Route.TagShift) | port;
+    else this.batch.setOutput(this.positionOf(packet), port);
+  }
+
+  hold(packet: Packet): void {
+    const head = this.packets.descriptor(packet);
+    const position = this.positionOf(packet);
+    this.words[head + Field.State] |= State.Held;
+    this.words[head + Field.Route] = (this.tag << Route.TagShift) | this.batch.outputAt(position);
+    this.batch.setOutput(position, Output.Gone);
+    this.held++;
+  }
+
+  release(packet: Packet): void {
+    const head = this.packets.descriptor(packet);
+    if (!this.holds(head)) throw new OdpError('BAD_HANDLE', `${this.place} does not hold packet ${packet}`);
+    this.letGo(head);
+    this.outbox.push(packet);
+    this.outbox.push(this.heldOutput(head));
+  }
+
+  delay(packet: Packet, ns: number): void {
+    const wholeNs = Math.round(checkDuration('a delay', ns));
+    if (!this.holds(this.packets.descriptor(packet))) this.hold(packet);
+    this.packets.addTime(packet, wholeNs);
+    this.setting.timers.after(wholeNs, () => this.release(packet), true);
+  }
+
+  emit(packet: Packet, port: number, after?: Packet): void {
+    this.checkPort(port);
+    const head = this.packets.descriptor(packet);
+    if ((this.words[head + Field.State] & State.Held) !== 0 || this.find(packet) >= 0) {
+      throw new OdpError('BAD_HANDLE', `${this.place} cannot emit packet ${packet}: it is in the pipeline already`);
+    }
+    if (this.words[head + Field.Nanos] === Unset.Time) this.stamp(packet, after);
+    if (after !== undefined) this.inserts.push(this.positionOf(after));
+    const fifo = after === undefined ? this.outbox : this.inserts;
+    fifo.push(packet);
+    fifo.push(port);
+    this.created++;
+  }
+
+  after(ns: number, callback: () => void): Alarm {
+    return this.setting.timers.after(ns, callback);
+  }
+
+  every(ns: number, callback: () => void): Alarm {
+    return this.setting.timers.every(ns, callback);
+  }
+
+  /** Drops all that is on its way through this stage or held by it. */
+  abandon(reason: string): void {
+    const { event, pool } = this.setting.runtime;
+    const interrupted = this.batch;
+    this.endBatch();
+    this.moveToOutbox(interrupted);
+    this.moveToOutbox(this.carrier);
+    for (; this.outbox.length > 0; this.outbox.skip(2)) {
+      // The stage that failed may have freed a packet that was only on loan.
+      const packet = this.outbox.peek(0) as Packet;
+      this.drops.drop(this.place, reason, event.isValid(packet) ? packet : undefined);
+    }
+    if (this.held === 0) return;
+    for (const head of pool.all().flatMap((each) => [...each.liveDescriptors()])) {
+      if (this.holds(head)) this.drop(this.words[head + Field.Handle] as Packet, reason);
+    }
+  }
+
+  private endBatch(): void {
+    const { batch } = this;
+    this.batch = this.noBatch;
+    if (this.outbox.length + this.inserts.length === 0) batch.closeHoles();
+    else this.moveToOutbox(batch);
+  }
+
+  private moveToOutbox(batch: Batch): void {
+    const { outbox, inserts } = this;
+    for (let position = 0; position < batch.count; position++) {
+      if (batch.outputAt(position) !== Output.Gone) {
+        outbox.push(batch.burst.handles[position]);
+        outbox.push(batch.outputAt(position));
+      }
+      for (let i = 0; i < inserts.length; i += 3) {
+        if (inserts.peek(i) !== position) continue;
+        outbox.push(inserts.peek(i + 1));
+        outbox.push(inserts.peek(i + 2));
+      }
+    }
+    inserts.skip(inserts.length);
+    batch.clear();
+  }
+
+  private stamp(packet: Packet, like: Packet | undefined): void {
+    const { words, packets } = this;
+    const model = like === undefined ? 0 : packets.descriptor(like);
+    if (model !== 0 && words[model + Field.Nanos] !== Unset.Time) {
+      packets.setTime(packet, words[model + Field.Seconds] >>> 0, words[model + Field.Nanos]);
+      return;
+    }
+    const { clock } = this.setting.runtime;
+    packets.setTime(packet, clock.epochSeconds, clock.epochNanos + clock.now());
+  }
+
+  private find(packet: Packet): number {
+    const { count } = this.batch;
+    const { handles } = this.batch.burst;
+    for (let left = count, position = this.cursor; left > 0; left--, position++) {
+      if (position === count) position = 0;
+      if (handles[position] === packet) return (this.cursor = position);
+    }
+    return -1;
+  }
+
+  private positionOf(packet: Packet): number {
+    const position = this.find(packet);
+    if (position >= 0 && this.batch.outputAt(position) !== Output.Gone) return position;
+    throw new OdpError('BAD_HANDLE', `packet ${packet} is not in the burst that ${this.place} is processing`);
+  }
+
+  private holds(head: number): boolean {
+    const { words } = this;
+    return (words[head + Field.State] & State.Held) !== 0 && words[head + Field.Route] >> Route.TagShift === this.tag;
+  }
+
+  private heldOutput(head: number): number {
+    return this.words[head + Field.Route] & Route.OutputMask;
+  }
+
+  private letGo(head: number): void {
+    this.words[head + Field.State] &= ~State.Held;
+    this.held--;
+  }
+
+  private checkPort(port: number): void {
+    if (port >>> 0 !== port || port >= this.ports.length) integerIn('a port', port, 0, this.ports.length - 1);
+  }
+}

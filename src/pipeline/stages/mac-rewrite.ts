@@ -1,0 +1,85 @@
+import { badArgument } from '../../base/validate.js';
+import type { Burst } from '../../pools/burst.js';
+import { parseMac } from '../../proto/address.js';
+import { Output } from '../batch.js';
+import type { Odp } from '../odp.js';
+import type { Flow, Stage } from '../stage.js';
+import type { StageFlow } from '../stage-flow.js';
+
+interface RewriteRoutines {
+  rewriteMacs(burst: number, count: number, outputs: number, outputStride: number, table: number): number;
+}
+
+/** The addresses for packets that leave by one port. One that is left out stays as it is. */
+export interface MacRewrite {
+  dst?: string;
+  src?: string;
+}
+
+/** A port's row in the table: see `assembly/mac-rewrite.ts`. */
+const enum Row {
+  Mask = 16,
+  Bytes = 32,
+}
+
+const MAC_BYTES = 6;
+const ETHERNET_HEADER = 14;
+
+class MacRewriteStage implements Stage {
+  readonly name = 'mac-rewrite';
+  private readonly routines: RewriteRoutines;
+  private readonly table: number;
+
+  constructor(
+    private readonly odp: Odp,
+    private readonly byPort: readonly MacRewrite[],
+  ) {
+    const { memory } = odp.thread;
+    this.routines = odp.thread.routines();
+    this.table = memory.alloc(byPort.length * Row.Bytes, 'MAC addresses');
+    byPort.forEach(({ dst, src }, port) => {
+      [dst, src].forEach((mac, position) => {
+        if (mac === undefined) return;
+        const at = this.table + port * Row.Bytes + position * MAC_BYTES;
+        memory.bytes.set(parseMac(mac), at);
+        memory.bytes.fill(0xff, at + Row.Mask, at + Row.Mask + MAC_BYTES);
+      });
+    });
+  }
+
+  start({ ports }: Flow): void {
+    if (this.byPort.length === ports.length) return;
+    throw badArgument('the number of MAC rewrites', `${ports.length}, one for each port`, this.byPort.length);
+  }
+
+  process(burst: Burst, count: number, flow: Flow): void {
+    const { batch } = flow as StageFlow;
+    const { outputs } = batch;
+    const stride = batch.output === Output.Mixed ? 4 : 0;
+    if (stride === 0) outputs.handles[0] = batch.output;
+    for (let done = 0; done < count; done++) {
+      const packets = burst.address + done * 4;
+      done += this.routines.rewriteMacs(packets, count - done, outputs.address + done * stride, stride, this.table);
+      if (done < count) this.rewriteSlowly(burst, done, this.table + batch.outputAt(done) * Row.Bytes);
+    }
+  }
+
+  close(): void {
+    this.odp.thread.memory.free(this.table, this.byPort.length * Row.Bytes);
+  }
+
+  /** For a header that is split over segments. A runt passes unchanged. */
+  private rewriteSlowly(burst: Burst, position: number, row: number): void {
+    const { packet: packets } = this.odp;
+    const packet = burst.get(position);
+    if (packets.len(packet) < ETHERNET_HEADER) return;
+    for (let i = 0; i < 2 * MAC_BYTES; i++) {
+      if (packets.bytes[row + Row.Mask + i] !== 0) packets.writeU8(packet, i, packets.bytes[row + i]);
+    }
+  }
+}
+
+/** A stage that sets each packet's Ethernet addresses by its output port. `byPort` has an entry for every port. */
+export function macRewrite(odp: Odp, byPort: readonly MacRewrite[]): Stage {
+  return new MacRewriteStage(odp, byPort);
+}

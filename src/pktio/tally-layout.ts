@@ -1,0 +1,9 @@
+// Also compiled as AssemblyScript.
+
+/** What the routines of `assembly/port.ts` report about a burst. */
+export const enum Tally {
+  /** Offset in doubles: the packets' total length. */
+  Bytes = 0,
+  /** Offset in words: their states, ORed. */
+  States = 2,
+}
