@@ -8,7 +8,7 @@ export { plainText } from './base/text.js';
 /** @internal */
 export { ioError } from './base/errors.js';
 
-export { formatMac, parseMac } from './proto/address.js';
+export * from './proto/index.js';
 
 export type { Burst } from './pools/burst.js';
 export type { EventType } from './pools/events.js';
@@ -31,5 +31,5 @@ export type { Odp } from './pipeline/odp.js';
 export type { Pipeline, PipelineOptions } from './pipeline/pipeline.js';
 export type { PipelineReport, PortReport } from './pipeline/report.js';
 export type { RunOptions, RunResult } from './pipeline/run.js';
-export type { Flow, Stage, StageFactory } from './pipeline/stage.js';
+export type { Stage, StageContext, StageFactory } from './pipeline/stage.js';
 export { type MacRewrite, macRewrite } from './pipeline/stages/mac-rewrite.js';

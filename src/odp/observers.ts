@@ -1,10 +1,12 @@
 import type { Burst } from '../pools/burst.js';
 import type { Event, Packet } from '../pools/handles.js';
 
+export type PlaceKind = 'input' | 'queue' | 'stage' | 'output';
+
 /** Watches packets move on one thread. It must not keep, free or change them. */
 export interface Observer {
   /** The first `count` events of `burst` have reached `place`: a port's input or output, a queue or a stage. */
-  seen?(place: string, burst: Burst<Event>, count: number): void;
+  seen?(kind: PlaceKind, place: string, burst: Burst<Event>, count: number): void;
   /** Called just before the packet is freed. There is none if the frame was lost before it got one. */
   dropped?(place: string, reason: string, packet: Packet | undefined): void;
 }
@@ -17,8 +19,8 @@ export class Observers {
     this.observers.push(observer);
   }
 
-  seen(place: string, burst: Burst<Event>, count: number): void {
-    for (let i = 0; i < this.observers.length; i++) this.observers[i].seen?.(place, burst, count);
+  seen(kind: PlaceKind, place: string, burst: Burst<Event>, count: number): void {
+    for (let i = 0; i < this.observers.length; i++) this.observers[i].seen?.(kind, place, burst, count);
   }
 
   dropped(place: string, reason: string, packet: Packet | undefined): void {

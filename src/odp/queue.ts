@@ -115,7 +115,7 @@ export class Queue {
   take(burst: Burst<Event>, max: number): number {
     let count = this.length > 0 ? this.events.pop(burst, max) : 0;
     if (count === 0 && this.source !== undefined) count = this.source.poll(burst, max);
-    if (count > 0) this.runtime.observers.seen(this.place, burst, count);
+    if (count > 0) this.runtime.observers.seen('queue', this.place, burst, count);
     return count;
   }
 

@@ -35,7 +35,7 @@ export class Outlet {
 
   /** Takes all the packets, and leaves `burst` in no particular state. */
   send(burst: Burst, count: number): void {
-    this.runtime.observers.seen(this.place, burst, count);
+    this.runtime.observers.seen('output', this.place, burst, count);
     const sent = this.backlog.length === 0 ? this.offer(burst, count) : 0;
     for (let i = sent; i < count; i++) this.backlog.push(burst.handles[i]);
   }

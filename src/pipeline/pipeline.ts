@@ -8,7 +8,7 @@ import { Ingress, type WorkerShare } from './ingress.js';
 import { compileReport, type PipelineReport } from './report.js';
 import { Run, type RunOptions, type RunResult } from './run.js';
 import type { Stage } from './stage.js';
-import { StageFlow } from './stage-flow.js';
+import { StageRunner } from './stage-runner.js';
 import { StageTimers } from './stage-timers.js';
 
 export interface PipelineOptions {
@@ -43,7 +43,7 @@ export class Pipeline {
   /** @internal */
   readonly egress: Egress;
   /** @internal */
-  readonly flows: readonly StageFlow[];
+  readonly runners: readonly StageRunner[];
   /** @internal */
   readonly timers: StageTimers;
   /** @internal Cleared when a run ends. */
@@ -81,8 +81,8 @@ export class Pipeline {
     this.egress = new Egress(runtime, ports, worker.index, burstSize);
     this.timers = new StageTimers(runtime.clock);
     const setting = { runtime, ports, positions, timers: this.timers, burstSize };
-    this.flows = stages.map((stage, position) => new StageFlow(stage, position, setting));
-    for (const flow of this.flows) flow.stage.start?.(flow);
+    this.runners = stages.map((stage, position) => new StageRunner(stage, position, setting));
+    for (const runner of this.runners) runner.stage.start?.(runner);
   }
 
   /**
@@ -117,7 +117,7 @@ export class Pipeline {
   }
 
   report(): PipelineReport {
-    return compileReport(this.egress.outlets, this.polled, this.flows, this.injected);
+    return compileReport(this.egress.outlets, this.polled, this.runners, this.injected);
   }
 
   /** Drops what is still held as `never-released`, and closes the stages. The ports stay open. */
@@ -125,9 +125,9 @@ export class Pipeline {
     this.abandon('never-released');
     for (const outlet of this.egress.outlets) outlet.abandon('output-blocked');
     this.ingress.pause(false, false);
-    for (const flow of this.flows.slice(this.closedFlows)) {
+    for (const runner of this.runners.slice(this.closedFlows)) {
       this.closedFlows++;
-      flow.stage.close?.();
+      runner.stage.close?.();
     }
   }
 
@@ -135,20 +135,20 @@ export class Pipeline {
   abandon(reason: string): void {
     this.timers.cancelAll();
     // Last first: the stage that failed may be working on a batch that an earlier one carries.
-    for (const flow of this.flows.toReversed()) flow.abandon(reason);
+    for (const runner of this.runners.toReversed()) runner.abandon(reason);
     this.dropBatch(reason);
   }
 
   /** Retries the backlogs, polls the stages, and carries on what they released. */
   private service(): boolean {
-    const { flows, egress } = this;
+    const { runners, egress } = this;
     let moved = egress.backlog > 0 && egress.retry();
     let ready = this.receiving;
-    for (let i = 0; i < flows.length; i++) {
-      const flow = flows[i];
-      const { stage } = flow;
-      if (stage.poll?.(flow)) moved = true;
-      if (flow.outbox.length > 0) {
+    for (let i = 0; i < runners.length; i++) {
+      const runner = runners[i];
+      const { stage } = runner;
+      if (stage.poll?.(runner)) moved = true;
+      if (runner.outbox.length > 0) {
         this.emptyOutbox(i);
         moved = true;
       }
@@ -178,16 +178,16 @@ export class Pipeline {
   }
 
   private forward(firstStage: number, batch: Batch): void {
-    const { flows } = this;
-    for (let i = firstStage; i < flows.length; i++) {
-      flows[i].process(batch);
+    const { runners } = this;
+    for (let i = firstStage; i < runners.length; i++) {
+      runners[i].process(batch);
       if (batch.count === 0) return this.emptyOutbox(i);
     }
     this.egress.send(batch);
   }
 
   private emptyOutbox(stage: number): void {
-    const { outbox, carrier } = this.flows[stage];
+    const { outbox, carrier } = this.runners[stage];
     while (outbox.length > 0) {
       carrier.refill(outbox);
       this.forward(stage + 1, carrier);

@@ -1,6 +1,6 @@
 import { type DropCounts, sumDrops } from '../odp/drops.js';
 import type { Outlet } from './outlet.js';
-import type { StageFlow } from './stage-flow.js';
+import type { StageRunner } from './stage-runner.js';
 
 export interface PortReport {
   name: string;
@@ -30,7 +30,7 @@ export function sum(counts: Iterable<number>): number {
 export function compileReport(
   outlets: readonly Outlet[],
   polled: readonly boolean[],
-  flows: readonly StageFlow[],
+  runners: readonly StageRunner[],
   injected: number,
 ): PipelineReport {
   const ports = outlets.map(({ pktio, drops }, position) => ({
@@ -44,10 +44,10 @@ export function compileReport(
   const heldInPorts = outlets.map(({ pktio, backlog }) => (pktio.port.driver.held ?? 0) + backlog.length);
   return {
     received: sum(ports.map((port) => port.received)),
-    created: injected + sum(createdInPorts) + sum(flows.map((flow) => flow.created)),
+    created: injected + sum(createdInPorts) + sum(runners.map((runner) => runner.created)),
     sent: sum(ports.map((port) => port.sent)),
-    dropped: sumDrops([...ports.map((port) => port.dropped), ...flows.map((flow) => flow.drops.counts())]),
-    held: sum(heldInPorts) + sum(flows.map((flow) => flow.held + flow.outbox.length / 2)),
+    dropped: sumDrops([...ports.map((port) => port.dropped), ...runners.map((runner) => runner.drops.counts())]),
+    held: sum(heldInPorts) + sum(runners.map((runner) => runner.held + runner.outbox.length / 2)),
     ports,
   };
 }

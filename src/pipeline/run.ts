@@ -135,14 +135,14 @@ export class Run {
 
   /** A file waits for the pool and for its output, which is a hang if neither can ever have room again. */
   private checkNotStalled(): void {
-    const { ingress, egress, flows, timers } = this.pipeline;
+    const { ingress, egress, runners, timers } = this.pipeline;
     if (ingress.files.length === 0 || timers.anyAwaited || this.clock.nextEvent < Infinity) return;
     if (performance.now() - this.movedAt < PATIENCE_MS) return;
     const blocked = egress.outlets.find((outlet) => outlet.backlog.length > 0);
     if (blocked) throw new OdpError('STALLED', `the input waits for ${blocked.pktio.name}, which takes no more packets`);
     const starved = ingress.files.find(({ port }) => port.pool.stats().inUse === port.pool.shape.segments);
     if (!starved) return;
-    const holder = flows.find((flow) => flow.held > 0);
+    const holder = runners.find((runner) => runner.held > 0);
     const cause = holder ? `${holder.place} holds ${holder.held} packets` : 'its packets were never freed';
     throw new OdpError('STALLED', `${starved.name} waits for its pool, which stays empty: ${cause}`);
   }
@@ -153,8 +153,8 @@ export class Run {
     // What is on a loop's wire is in flight too, but it may be going round for ever.
     this.receiveLimit = pipeline.taken + 2 * sum(outlets.map(({ pktio }) => pktio.port.pool.shape.segments));
     await this.settle();
-    for (const flow of pipeline.flows) {
-      flow.stage.flush?.(flow);
+    for (const runner of pipeline.runners) {
+      runner.stage.flush?.(runner);
       await this.settle();
     }
     // A flush can send packets round a loop, or out of a wrapper, and into a stage that holds them again.
@@ -162,9 +162,9 @@ export class Run {
       taken = pipeline.taken;
       this.flushPorts();
       await this.settle();
-      for (const flow of pipeline.flows) {
-        if (flow.held === 0) continue;
-        flow.stage.flush?.(flow);
+      for (const runner of pipeline.runners) {
+        if (runner.held === 0) continue;
+        runner.stage.flush?.(runner);
         await this.settle();
       }
     }

@@ -9,16 +9,16 @@ import type { Odp } from './odp.js';
 export interface Stage {
   /** Shown in traces and errors. */
   readonly name?: string;
-  /** The packets are on loan: change them at will, but let `flow` do all freeing and keeping. */
-  process(burst: Burst, count: number, flow: Flow): void;
+  /** The packets are on loan: change them at will, but let `context` do all freeing and keeping. */
+  process(burst: Burst, count: number, context: StageContext): void;
   /** Called once, when the pipeline is made. */
-  start?(flow: Flow): void;
+  start?(context: StageContext): void;
   /** Called at every step. Returning true says that work is under way elsewhere, so the run neither sleeps nor ends. */
-  poll?(flow: Flow): boolean;
+  poll?(context: StageContext): boolean;
   /** Returning false makes the pipeline stop receiving for now. */
   ready?(): boolean;
   /** Input has ended: release or drop what is held. Called once, and again only while packets are still held. */
-  flush?(flow: Flow): void;
+  flush?(context: StageContext): void;
   close?(): void;
 }
 
@@ -26,7 +26,7 @@ export interface Stage {
 export type StageFactory = (odp: Odp, arg: string | undefined) => Stage;
 
 /** A stage's hold on the pipeline. It is the same object in every call. Ports are positions in `ports`. */
-export interface Flow {
+export interface StageContext {
   readonly ports: readonly Pktio[];
   /** The event queue that the burst came from, if it came straight from one. */
   readonly queue: Queue | undefined;

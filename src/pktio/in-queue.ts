@@ -43,14 +43,14 @@ export class InQueue extends PortQueue {
     if (needsCopy || port.layer !== Layer.None) return this.admitEach(burst, received, needsCopy);
     this.counters.add(Stat.Packets, received);
     this.counters.add(Stat.Octets, this.talliedBytes);
-    port.runtime.observers.seen(port.inPlace, burst, received);
+    port.runtime.observers.seen('input', port.inPlace, burst, received);
     return received;
   }
 
   private admitEach(burst: Burst, received: number, needsCopy: boolean): number {
     const { port, counters } = this;
     const packets = port.runtime.packet;
-    port.runtime.observers.seen(port.inPlace, burst, received);
+    port.runtime.observers.seen('input', port.inPlace, burst, received);
     let count = 0;
     for (let i = 0; i < received; i++) {
       const packet = needsCopy ? this.ownCopy(burst.get(i)) : burst.get(i);

@@ -3,8 +3,8 @@ import type { Burst } from '../../pools/burst.js';
 import { parseMac } from '../../proto/address.js';
 import { Output } from '../batch.js';
 import type { Odp } from '../odp.js';
-import type { Flow, Stage } from '../stage.js';
-import type { StageFlow } from '../stage-flow.js';
+import type { StageContext, Stage } from '../stage.js';
+import type { StageRunner } from '../stage-runner.js';
 
 interface RewriteRoutines {
   rewriteMacs(burst: number, count: number, outputs: number, outputStride: number, table: number): number;
@@ -47,13 +47,13 @@ class MacRewriteStage implements Stage {
     });
   }
 
-  start({ ports }: Flow): void {
+  start({ ports }: StageContext): void {
     if (this.byPort.length === ports.length) return;
     throw badArgument('the number of MAC rewrites', `${ports.length}, one for each port`, this.byPort.length);
   }
 
-  process(burst: Burst, count: number, flow: Flow): void {
-    const { batch } = flow as StageFlow;
+  process(burst: Burst, count: number, context: StageContext): void {
+    const { batch } = context as StageRunner;
     const { outputs } = batch;
     const stride = batch.output === Output.Mixed ? 4 : 0;
     if (stride === 0) outputs.handles[0] = batch.output;

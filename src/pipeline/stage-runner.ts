@@ -11,10 +11,10 @@ import { Field, State, Unset } from '../pools/layout.js';
 import type { Packets } from '../pools/packets.js';
 import { Batch, Output } from './batch.js';
 import { PacketFifo } from './packet-fifo.js';
-import type { Flow, Stage } from './stage.js';
+import type { StageContext, Stage } from './stage.js';
 import type { StageTimers } from './stage-timers.js';
 
-/** A held packet's `Field.Route`: its output, under the tag of the flow that holds it. */
+/** A held packet's `Field.Route`: its output, under the tag of the runner that holds it. */
 const enum Route {
   OutputMask = 0xff,
   TagShift = 8,
@@ -30,11 +30,11 @@ export interface StageSetting {
   burstSize: number;
 }
 
-/** Tells this thread's flows apart. It may wrap: only flows that exist at one time need differ. */
-let flowsMade = 0;
+/** Tells this thread's runners apart. It may wrap: only runners that exist at one time need differ. */
+let runnersMade = 0;
 
 /** Runs one stage, and carries out what it decides. */
-export class StageFlow implements Flow {
+export class StageRunner implements StageContext {
   readonly ports: readonly Pktio[];
   readonly place: string;
   readonly drops: DropLedger;
@@ -67,7 +67,7 @@ export class StageFlow implements Flow {
     this.drops = new DropLedger(runtime);
     this.packets = runtime.packet;
     this.words = runtime.packet.words;
-    this.tag = (runtime.thread.id << 16) | (flowsMade++ & 0xffff);
+    this.tag = (runtime.thread.id << 16) | (runnersMade++ & 0xffff);
     this.carrier = new Batch(runtime.thread.memory, burstSize);
     this.batch = this.noBatch = new Batch(runtime.thread.memory, 1);
   }
@@ -78,7 +78,7 @@ export class StageFlow implements Flow {
 
   /** Leaves in `batch` the packets that pass. If others must go among them, all are moved to the outbox instead. */
   process(batch: Batch): void {
-    this.setting.runtime.observers.seen(this.place, batch.burst, batch.count);
+    this.setting.runtime.observers.seen('stage', this.place, batch.burst, batch.count);
     this.batch = batch;
     this.cursor = 0;
     this.stage.process(batch.burst, batch.count, this);
@@ -113,10 +113,19 @@ export class StageFlow implements Flow {
   hold(packet: Packet): void {
     const head = this.packets.descriptor(packet);
     const position = this.positionOf(packet);
-    this.words[head + Field.State] |= State.Held;
-    this.words[head + Field.Route] = (this.tag << Route.TagShift) | this.batch.outputAt(position);
+    this.markHeld(head, this.batch.outputAt(position));
     this.batch.setOutput(position, Output.Gone);
-    this.held++;
+  }
+
+  /** Holds all that is left of the burst, at a fraction of the cost of holding each. */
+  holdAll(): void {
+    const { batch } = this;
+    const { handles } = batch.burst;
+    for (let i = 0; i < batch.count; i++) {
+      const output = batch.outputAt(i);
+      if (output !== Output.Gone) this.markHeld(this.packets.descriptor(handles[i] as Packet), output);
+    }
+    batch.clear();
   }
 
   release(packet: Packet): void {
@@ -232,6 +241,12 @@ export class StageFlow implements Flow {
 
   private heldOutput(head: number): number {
     return this.words[head + Field.Route] & Route.OutputMask;
+  }
+
+  private markHeld(head: number, output: number): void {
+    this.words[head + Field.State] |= State.Held;
+    this.words[head + Field.Route] = (this.tag << Route.TagShift) | output;
+    this.held++;
   }
 
   private letGo(head: number): void {

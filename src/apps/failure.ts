@@ -1,0 +1,31 @@
+import { join } from 'node:path';
+import { OdpError, plainText } from '../index.js';
+
+export const enum ExitStatus {
+  Done,
+  CheckFailed,
+  Error,
+}
+
+/** Errors that are findings about the code under test, not about how the command was used. */
+const FINDINGS = ['DEVICE_FAULT', 'CORRUPT', 'BAD_HANDLE', 'LEAK'];
+/** As a URL and as a path, since stacks have both. */
+const LIBRARY_FOLDER = [new URL('..', import.meta.url).href, join(import.meta.dirname, '../')];
+
+export function isFinding(error: unknown): boolean {
+  return error instanceof OdpError && FINDINGS.includes(error.code);
+}
+
+function passedThroughUsersCode({ stack = '' }: Error): boolean {
+  const frames = stack.split('\n').filter((line) => /^\s+at .*\.[cm]?[jt]s:\d/.test(line));
+  return frames.some((frame) => !LIBRARY_FOLDER.some((form) => frame.includes(form)) && !frame.includes('node_modules'));
+}
+
+/** Prints one line that names the cause, and sets the exit status. Only an error in a user's code gets its stack. */
+export function reportFailure(error: unknown): void {
+  let text = plainText(String(error));
+  if (error instanceof OdpError && !passedThroughUsersCode(error)) text = plainText(error.message);
+  else if (error instanceof Error) text = (error.stack ?? error.message).split('\n').map(plainText).join('\n');
+  process.stderr.write(`odp-emu: ${text}\n`);
+  process.exitCode = isFinding(error) ? ExitStatus.CheckFailed : ExitStatus.Error;
+}

@@ -1,0 +1,35 @@
+import { Option } from 'commander';
+import { addPortOptions, decimalOption, integerOption, repeatedOption } from '../options.js';
+import { type Feature, portPlan } from './plan.js';
+
+interface BasicFlags {
+  interface?: string[];
+  time?: number;
+  stage?: string[];
+  clock: 'real' | 'virtual';
+  seed: number;
+  checks?: boolean;
+  json?: boolean;
+}
+
+/** What every forwarding command takes. */
+export const basics: Feature<BasicFlags> = {
+  addOptions(command) {
+    addPortOptions(command);
+    command
+      .addOption(decimalOption('-t, --time <seconds>', 'end after this long; 0 is endless', 0, 1e9))
+      .addOption(repeatedOption('--stage <stage>', 'NAME[=ARG] of a built-in stage, or ./file.ts[=ARG]; repeatable'))
+      .addOption(new Option('--clock <clock>', 'a virtual run repeats bit for bit').choices(['real', 'virtual']).default('real'))
+      .addOption(integerOption('--seed <n>', 'for faults and simulated workers', 0, Number.MAX_SAFE_INTEGER).default(1))
+      .option('--checks', 'guard bytes, ownership checks, and allocation sites of leaks')
+      .option('--json', 'print one JSON object, and nothing else, on standard output');
+  },
+
+  prepare(plan, flags) {
+    plan.ports.push(...(flags.interface ?? []).map((name) => portPlan(name)));
+    plan.stages.push(...(flags.stage ?? []));
+    plan.instance = { clock: flags.clock, seed: flags.seed, checks: flags.checks ?? false };
+    plan.seconds = flags.time;
+    plan.json = flags.json ?? false;
+  },
+};

@@ -1,0 +1,43 @@
+import type { DropCounts, RunResult } from '../../index.js';
+import { print, printJson, printToStderr, table, warn } from '../terminal.js';
+import type { Outcome, Plan } from './plan.js';
+
+/** Prints text for people: on standard output, unless JSON or a capture goes there. */
+export function say(plan: Plan, text: string): void {
+  (plan.json || plan.stdoutTaken ? printToStderr : print)(text);
+}
+
+export function totalDropped(dropped: DropCounts): number {
+  return Object.values(dropped).reduce((total, count) => total + count, 0);
+}
+
+function reasons(dropped: DropCounts): string {
+  return Object.entries(dropped)
+    .map(([reason, count]) => `${reason} ${count}`)
+    .join(', ');
+}
+
+/** What the totals have beyond the ports' own drops. */
+function droppedByStages({ dropped, ports }: RunResult): DropCounts {
+  const inPorts = (reason: string) => ports.reduce((total, port) => total + (Object.hasOwn(port.dropped, reason) ? port.dropped[reason] : 0), 0);
+  const rest = Object.entries(dropped).map(([reason, count]) => [reason, count - inPorts(reason)] as const);
+  return Object.fromEntries(rest.filter(([, count]) => count > 0));
+}
+
+function summaryText({ result, leaked, text }: Outcome): string {
+  const { received, created, sent, dropped, held, seconds } = result;
+  const rows = result.ports.map((port) => [port.name, port.received, port.sent, totalDropped(port.dropped), reasons(port.dropped)]);
+  const byStages = droppedByStages(result);
+  if (totalDropped(byStages) > 0) rows.push(['stages', '', '', totalDropped(byStages), reasons(byStages)]);
+  const accounts = `received ${received} + created ${created} = sent ${sent} + dropped ${totalDropped(dropped)} + held ${held}`;
+  const pace = `${seconds.toFixed(3)} s, ${seconds > 0 ? Math.round(sent / seconds) : 0} pps`;
+  const heading = ['port', 'received', 'sent', 'dropped', totalDropped(dropped) > 0 ? 'reasons' : ''];
+  return [table([heading, ...rows]), `${accounts}; leaked ${leaked}; ${pace}`, ...text].join('\n');
+}
+
+export function printOutcome(plan: Plan, outcome: Outcome): void {
+  const { result, leaked, warnings, json } = outcome;
+  if (plan.json) printJson({ ...result, leaked, warnings, ...json });
+  else say(plan, summaryText(outcome));
+  for (const warning of warnings) warn(warning);
+}

@@ -1,0 +1,38 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command, CommanderError } from 'commander';
+import { ExitStatus, reportFailure } from './failure.js';
+
+interface App {
+  /** Adds the command's arguments, options, help and action. */
+  define(command: Command): void;
+}
+
+/** Only the app that is asked for is loaded, which keeps start-up short. */
+const APPS: Record<string, { summary: string; load: () => Promise<App> }> = {
+  l2fwd: { summary: 'forward between ports and rewrite MAC addresses', load: () => import('./l2fwd.js') },
+  run: { summary: 'forward between ports through stages, changing nothing else', load: () => import('./run.js') },
+  info: { summary: 'print what a port is and can do', load: () => import('./info.js') },
+};
+
+async function main(args: string[]): Promise<void> {
+  const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
+  const program = new Command('odp-emu')
+    .description('A packet I/O dataplane emulator modelled on OpenDataPlane')
+    .version(version, '--version')
+    .enablePositionalOptions()
+    .exitOverride()
+    .configureOutput({ outputError: (text) => reportFailure(text.replace(/^error: /, '').trim().replace('\n', ' ')) })
+    .addHelpText('after', '\nExample:\n  odp-emu l2fwd --if loop0');
+  const wanted = args[0] === 'help' ? args[1] : args[0];
+  for (const [name, { summary, load }] of Object.entries(APPS)) {
+    const command = program.command(name).description(summary);
+    if (name === wanted) (await load()).define(command);
+  }
+  await program.parseAsync(args, { from: 'user' });
+}
+
+main(process.argv.slice(2)).catch((error: unknown) => {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? ExitStatus.Done : ExitStatus.Error;
+  else reportFailure(error);
+});

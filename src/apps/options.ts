@@ -1,0 +1,45 @@
+import { type Command, Option } from 'commander';
+import { badArgument, parseDecimal, parseInteger } from '../index.js';
+
+/** The flag by which an error names an option. */
+function flagOf(option: Option): string {
+  return option.short ?? option.long!;
+}
+
+export function integerOption(flags: string, description: string, min: number, max: number): Option {
+  const option = new Option(flags, description);
+  return option.argParser((text) => parseInteger(flagOf(option), text, min, max));
+}
+
+export function decimalOption(flags: string, description: string, min: number, max: number): Option {
+  const option = new Option(flags, description);
+  return option.argParser((text) => parseDecimal(flagOf(option), text, min, max));
+}
+
+/** May be given many times; the values keep their order. */
+export function repeatedOption(flags: string, description: string): Option {
+  return new Option(flags, description).argParser((text, earlier: string[] = []) => [...earlier, text]);
+}
+
+/** Takes a comma list, and may be given many times. */
+export function listOption(flags: string, description: string): Option {
+  const option = new Option(flags, description);
+  return option.argParser((text, earlier: string[] = []) => {
+    const items = text.split(',').map((item) => item.trim());
+    if (items.includes('')) throw badArgument(flagOf(option), 'a comma list with no empty item', text);
+    return [...earlier, ...items];
+  });
+}
+
+/** `-i`, `--interface` and `--if`, which all add to `flags.interface`. */
+export function addPortOptions(command: Command): void {
+  const alias = listOption('--if <ports>', 'the same as -i');
+  alias.attributeName = () => 'interface';
+  command
+    .addOption(listOption('-i, --interface <ports>', 'loopN, null:N, tap:NAME or pcap:in=F:out=G; a comma list, or repeated'))
+    .addOption(alias);
+}
+
+export function checkOnePerPort(flag: string, values: readonly unknown[], ports: number): void {
+  if (values.length !== ports) throw badArgument(flag, `a list of ${ports}, one for each port`, values.join(','));
+}

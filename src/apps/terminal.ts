@@ -1,0 +1,39 @@
+import { ioError, plainText } from '../index.js';
+import { reportFailure } from './failure.js';
+
+let watched = false;
+
+/** Writes a line to standard output. A reader that has gone away is no error; any other failure is. */
+export function print(text: string): void {
+  if (!watched) {
+    watched = true;
+    process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+      if (error.code !== 'EPIPE') reportFailure(ioError('write to standard output', error));
+    });
+  }
+  process.stdout.write(`${text}\n`);
+}
+
+export function printToStderr(text: string): void {
+  process.stderr.write(`${text}\n`);
+}
+
+export function warn(text: string): void {
+  printToStderr(`odp-emu: warning: ${plainText(text)}`);
+}
+
+/** JSON leaves some control and direction characters as they are; escaped, they read back the same. */
+export function printJson(value: object): void {
+  print(plainText(JSON.stringify(value)));
+}
+
+/** Lines up rows in columns. Numbers, and their headings, go to the right. */
+export function table(rows: readonly (readonly (string | number)[])[]): string {
+  const cells = rows.map((row) => row.map((cell) => plainText(String(cell))));
+  const columns = cells[0].map((_, column) => ({
+    width: Math.max(...cells.map((row) => row[column]?.length ?? 0)),
+    isNumeric: rows.some((row) => typeof row[column] === 'number'),
+  }));
+  const pad = (cell: string, column: number) => cell[columns[column].isNumeric ? 'padStart' : 'padEnd'](columns[column].width);
+  return cells.map((row) => row.map(pad).join('  ').trimEnd()).join('\n');
+}
