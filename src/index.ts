@@ -10,19 +10,8 @@ export { ioError } from './base/errors.js';
 
 export * from './proto/index.js';
 
-export type { Burst } from './pools/burst.js';
-export type { EventType } from './pools/events.js';
-export type { Event, Packet } from './pools/handles.js';
-export type { Pool, PoolStats } from './pools/pool.js';
-export type { PoolParams } from './pools/pool-params.js';
-
-export type { Alarm } from './odp/alarms.js';
-export { Barrier } from './odp/barrier.js';
-export type { Clock } from './odp/clock.js';
-export type { DropCounts } from './odp/drops.js';
-export type { Queue } from './odp/queue.js';
-export type { QueueParams } from './odp/queue-params.js';
-
+export * from './pools/index.js';
+export * from './odp/index.js';
 export * from './pktio/index.js';
 export * from './pktio/capture/index.js';
 

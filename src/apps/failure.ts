@@ -18,7 +18,9 @@ export function isFinding(error: unknown): boolean {
 
 function passedThroughUsersCode({ stack = '' }: Error): boolean {
   const frames = stack.split('\n').filter((line) => /^\s+at .*\.[cm]?[jt]s:\d/.test(line));
-  return frames.some((frame) => !LIBRARY_FOLDER.some((form) => frame.includes(form)) && !frame.includes('node_modules'));
+  return frames.some(
+    (frame) => !LIBRARY_FOLDER.some((form) => frame.includes(form)) && !frame.includes('node_modules'),
+  );
 }
 
 /** Prints one line that names the cause, and sets the exit status. Only an error in a user's code gets its stack. */

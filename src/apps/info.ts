@@ -28,5 +28,8 @@ function info(flags: { interface?: string[]; json?: boolean }): void {
 
 export function define(command: Command): void {
   addPortOptions(command);
-  command.option('--json', 'print one JSON object').addHelpText('after', '\nExample:\n  odp-emu info --if loop0').action(info);
+  command
+    .option('--json', 'print one JSON object')
+    .addHelpText('after', '\nExample:\n  odp-emu info --if loop0')
+    .action(info);
 }

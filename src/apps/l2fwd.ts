@@ -33,7 +33,11 @@ const rewriting: Feature<RewriteFlags> = {
     if (dst_addr) checkOnePerPort('-r', dst_addr, plan.ports.length);
     for (const mac of dst_addr ?? []) parseMac(mac, '-r');
     if (!dst_change && !src_change) return;
-    plan.stages.push({ module: import.meta.url, factory: 'rewriteStage', options: { dst_change, src_change, dst_addr } });
+    plan.stages.push({
+      module: import.meta.url,
+      factory: 'rewriteStage',
+      options: { dst_change, src_change, dst_addr },
+    });
   },
 };
 

@@ -22,7 +22,15 @@ async function main(args: string[]): Promise<void> {
     .version(version, '--version')
     .enablePositionalOptions()
     .exitOverride()
-    .configureOutput({ outputError: (text) => reportFailure(text.replace(/^error: /, '').trim().replace('\n', ' ')) })
+    .configureOutput({
+      outputError: (text) =>
+        reportFailure(
+          text
+            .replace(/^error: /, '')
+            .trim()
+            .replace('\n', ' '),
+        ),
+    })
     .addHelpText('after', '\nExample:\n  odp-emu l2fwd --if loop0');
   const wanted = args[0] === 'help' ? args[1] : args[0];
   for (const [name, { summary, load }] of Object.entries(APPS)) {

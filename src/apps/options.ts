@@ -36,7 +36,9 @@ export function addPortOptions(command: Command): void {
   const alias = listOption('--if <ports>', 'the same as -i');
   alias.attributeName = () => 'interface';
   command
-    .addOption(listOption('-i, --interface <ports>', 'loopN, null:N, tap:NAME or pcap:in=F:out=G; a comma list, or repeated'))
+    .addOption(
+      listOption('-i, --interface <ports>', 'loopN, null:N, tap:NAME or pcap:in=F:out=G; a comma list, or repeated'),
+    )
     .addOption(alias);
 }
 

@@ -34,6 +34,7 @@ export function table(rows: readonly (readonly (string | number)[])[]): string {
     width: Math.max(...cells.map((row) => row[column]?.length ?? 0)),
     isNumeric: rows.some((row) => typeof row[column] === 'number'),
   }));
-  const pad = (cell: string, column: number) => cell[columns[column].isNumeric ? 'padStart' : 'padEnd'](columns[column].width);
+  const pad = (cell: string, column: number) =>
+    cell[columns[column].isNumeric ? 'padStart' : 'padEnd'](columns[column].width);
   return cells.map((row) => row.map(pad).join('  ').trimEnd()).join('\n');
 }

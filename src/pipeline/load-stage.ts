@@ -39,7 +39,10 @@ export async function loadStage(odp: Odp, spec: string): Promise<Stage> {
   const factory = await (inFile ? factoryInFile(name) : builtInFactory(name));
   const stage = await factory(odp, arg);
   if (typeof stage?.process !== 'function') {
-    throw new OdpError('BAD_ARGUMENT', `${name} must return a stage: an object with a process(burst, count, runner) method`);
+    throw new OdpError(
+      'BAD_ARGUMENT',
+      `${name} must return a stage: an object with a process(burst, count, runner) method`,
+    );
   }
   if (stage.name === undefined) Reflect.set(stage, 'name', basename(name));
   return stage;

@@ -60,7 +60,11 @@ export class Pipeline {
     knownKeys('a pipeline', options, ['ports', 'outputs', 'stages', 'burst', 'worker']);
     const { ports, stages = [], worker = { index: 0, count: 1 } } = options;
     if (!(ports?.length > 0) || new Set(ports).size < ports.length) {
-      throw badArgument('ports', 'a list of different ports', ports?.map((pktio) => pktio.name));
+      throw badArgument(
+        'ports',
+        'a list of different ports',
+        ports?.map((pktio) => pktio.name),
+      );
     }
     const outputs = options.outputs ?? defaultOutputs(ports.length);
     if (outputs.length !== ports.length) throw badArgument('outputs', `${ports.length} long, as ports is`, outputs);

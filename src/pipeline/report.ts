@@ -40,7 +40,9 @@ export function compileReport(
     dropped: sumDrops([pktio.drops(), drops.counts()]),
   }));
   // What somebody sends through a port past the pipeline counts as created too.
-  const createdInPorts = outlets.map(({ pktio: { port }, handed }) => port.account.created + port.account.accepted - handed);
+  const createdInPorts = outlets.map(
+    ({ pktio: { port }, handed }) => port.account.created + port.account.accepted - handed,
+  );
   const heldInPorts = outlets.map(({ pktio, backlog }) => (pktio.port.driver.held ?? 0) + backlog.length);
   return {
     received: sum(ports.map((port) => port.received)),

@@ -139,7 +139,8 @@ export class Run {
     if (ingress.files.length === 0 || timers.anyAwaited || this.clock.nextEvent < Infinity) return;
     if (performance.now() - this.movedAt < PATIENCE_MS) return;
     const blocked = egress.outlets.find((outlet) => outlet.backlog.length > 0);
-    if (blocked) throw new OdpError('STALLED', `the input waits for ${blocked.pktio.name}, which takes no more packets`);
+    if (blocked)
+      throw new OdpError('STALLED', `the input waits for ${blocked.pktio.name}, which takes no more packets`);
     const starved = ingress.files.find(({ port }) => port.pool.stats().inUse === port.pool.shape.segments);
     if (!starved) return;
     const holder = runners.find((runner) => runner.held > 0);
@@ -158,7 +159,7 @@ export class Run {
       await this.settle();
     }
     // A flush can send packets round a loop, or out of a wrapper, and into a stage that holds them again.
-    for (let taken = -1; taken !== pipeline.taken; ) {
+    for (let taken = -1; taken !== pipeline.taken;) {
       taken = pipeline.taken;
       this.flushPorts();
       await this.settle();

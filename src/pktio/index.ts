@@ -1,5 +1,13 @@
 export { createPktio, type CreatePktioOptions } from './create-pktio.js';
-export type { Driver, DriverCapabilities, DriverContext, DriverFactory, DriverRequest, DriverSetup, Wrapper } from './driver.js';
+export type {
+  Driver,
+  DriverCapabilities,
+  DriverContext,
+  DriverFactory,
+  DriverRequest,
+  DriverSetup,
+  Wrapper,
+} from './driver.js';
 export type { InQueue } from './in-queue.js';
 export type { OutQueue } from './out-queue.js';
 export type { InMode, InQueueParams, OutMode, OutQueueParams, PktioConfig, PktioParams } from './params.js';

@@ -19,7 +19,9 @@ export const basics: Feature<BasicFlags> = {
     command
       .addOption(decimalOption('-t, --time <seconds>', 'end after this long; 0 is endless', 0, 1e9))
       .addOption(repeatedOption('--stage <stage>', 'NAME[=ARG] of a built-in stage, or ./file.ts[=ARG]; repeatable'))
-      .addOption(new Option('--clock <clock>', 'a virtual run repeats bit for bit').choices(['real', 'virtual']).default('real'))
+      .addOption(
+        new Option('--clock <clock>', 'a virtual run repeats bit for bit').choices(['real', 'virtual']).default('real'),
+      )
       .addOption(integerOption('--seed <n>', 'for faults and simulated workers', 0, Number.MAX_SAFE_INTEGER).default(1))
       .option('--checks', 'guard bytes, ownership checks, and allocation sites of leaks')
       .option('--json', 'print one JSON object, and nothing else, on standard output');

@@ -35,5 +35,5 @@ async function forward(features: readonly Feature[], flags: never): Promise<void
 export function defineForwarding(command: Command, appFeatures: readonly Feature[], example: string): void {
   const features = [...BEFORE_APP, ...appFeatures, ...AFTER_APP];
   for (const feature of features) feature.addOptions?.(command.optionsGroup('Options:'));
-  command.addHelpText('after', `\nExample:\n  ${example}`).action((flags: never) => forward(features, flags));
+  command.addHelpText('after', `\nExample:\n  ${example}`).action((flags: object) => forward(features, flags as never));
 }

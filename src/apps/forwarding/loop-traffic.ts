@@ -12,9 +12,9 @@ function frameOfFlow(flow: number): Uint8Array {
   return buildFrame()
     .eth({ src: '02:00:00:00:00:01', dst: '02:00:00:00:00:02' })
     .ipv4({ src: '192.0.2.1', dst: '198.51.100.1' })
-    .udp({ srcport: 10000 + flow, dstport: 20000 })
+    .udp({ srcPort: 10000 + flow, dstPort: 20000 })
     .payload(new Uint8Array(FRAME_BYTES - HEADER_BYTES))
-    .bytes();
+    .toBytes();
 }
 
 function feedLoops({ odp, plan, ports }: Session, engine: Engine): void {
@@ -31,7 +31,10 @@ function feedLoops({ odp, plan, ports }: Session, engine: Engine): void {
   plan.seconds ??= DEFAULT_SECONDS;
   const duration = plan.seconds === 0 ? 'until interrupted' : `for ${plan.seconds} s`;
   const total = count * ports.length;
-  say(plan, `Nothing feeds the loop ports: injecting ${total} generated ${FRAME_BYTES}-byte frames to circulate ${duration}.`);
+  say(
+    plan,
+    `Nothing feeds the loop ports: injecting ${total} generated ${FRAME_BYTES}-byte frames to circulate ${duration}.`,
+  );
 }
 
 /** Gives a run that has only loop ports something to forward. */

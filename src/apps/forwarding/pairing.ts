@@ -36,7 +36,8 @@ export function errorCheckStage(odp: Odp): Stage {
   return {
     name: 'error-check',
     process(burst, count, context) {
-      for (let i = 0; i < count; i++) if (odp.packet.hasError(burst.get(i))) context.drop(burst.get(i), 'parse-error');
+      for (let i = 0; i < count; i++)
+        if (odp.packet.has(burst.get(i), 'error')) context.drop(burst.get(i), 'parse-error');
     },
   };
 }
@@ -103,7 +104,9 @@ export const pairing: Feature<PairingFlags> = {
       .optionsGroup('Ports and pools, as in odp_l2fwd:')
       .addOption(integerOption('-m, --mode <n>', modes, 0, INPUT_MODES.length - 1).default(0))
       .addOption(integerOption('-o, --out_mode <n>', 'output: 0 direct, 1 queue', 0, 1).default(0))
-      .addOption(listOption('-O, --output_map <ports>', "each port's output (default: pairs, or a ring of an odd number)"))
+      .addOption(
+        listOption('-O, --output_map <ports>', "each port's output (default: pairs, or a ring of an odd number)"),
+      )
       .addOption(listOption('-I, --prio <priorities>', "each port's scheduling priority, 0 to 7"))
       .addOption(integerOption('-b, --burst_rx <n>', 'packets in a burst', 0, 4096).default(32))
       .addOption(integerOption('-q, --rx_queues <n>', 'input queues a port (default: one a worker)', 0, 64))

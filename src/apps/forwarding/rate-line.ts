@@ -5,7 +5,9 @@ import { say, totalDropped } from './summary.js';
 /** Prints the rate once a period of wall time. */
 export const rateLine: Feature<{ accuracy: number }> = {
   addOptions(command) {
-    command.addOption(decimalOption('-a, --accuracy <seconds>', 'time between rate lines; 0 for none', -1, 1e6).default(1));
+    command.addOption(
+      decimalOption('-a, --accuracy <seconds>', 'time between rate lines; 0 for none', -1, 1e6).default(1),
+    );
   },
 
   prepare(plan, { accuracy }) {

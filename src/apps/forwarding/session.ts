@@ -7,7 +7,8 @@ import { totalDropped } from './summary.js';
 const TICK_MS = 100;
 
 function openPorts(odp: Odp, plan: Plan): Pktio[] {
-  if (plan.ports.length === 0) throw new OdpError('BAD_ARGUMENT', 'name a port, as in --if loop0, or a capture with --in');
+  if (plan.ports.length === 0)
+    throw new OdpError('BAD_ARGUMENT', 'name a port, as in --if loop0, or a capture with --in');
   const { inMode, outMode } = plan;
   const shared = plan.poolPerPort ? undefined : odp.pool.create('packets', plan.pool);
   return plan.ports.map(({ name, keys, wrappers, config, input, output }, port) => {

@@ -19,14 +19,21 @@ function reasons(dropped: DropCounts): string {
 
 /** What the totals have beyond the ports' own drops. */
 function droppedByStages({ dropped, ports }: RunResult): DropCounts {
-  const inPorts = (reason: string) => ports.reduce((total, port) => total + (Object.hasOwn(port.dropped, reason) ? port.dropped[reason] : 0), 0);
+  const inPorts = (reason: string) =>
+    ports.reduce((total, port) => total + (Object.hasOwn(port.dropped, reason) ? port.dropped[reason] : 0), 0);
   const rest = Object.entries(dropped).map(([reason, count]) => [reason, count - inPorts(reason)] as const);
   return Object.fromEntries(rest.filter(([, count]) => count > 0));
 }
 
 function summaryText({ result, leaked, text }: Outcome): string {
   const { received, created, sent, dropped, held, seconds } = result;
-  const rows = result.ports.map((port) => [port.name, port.received, port.sent, totalDropped(port.dropped), reasons(port.dropped)]);
+  const rows = result.ports.map((port) => [
+    port.name,
+    port.received,
+    port.sent,
+    totalDropped(port.dropped),
+    reasons(port.dropped),
+  ]);
   const byStages = droppedByStages(result);
   if (totalDropped(byStages) > 0) rows.push(['stages', '', '', totalDropped(byStages), reasons(byStages)]);
   const accounts = `received ${received} + created ${created} = sent ${sent} + dropped ${totalDropped(dropped)} + held ${held}`;

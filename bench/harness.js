@@ -1,0 +1,94 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { delimiter, join } from 'node:path';
+import { text } from 'node:stream/consumers';
+
+/** The command under test, ready to be spread in front of its arguments. */
+export const odpEmu = [process.execPath, join(import.meta.dirname, '../dist/apps/main.js')];
+
+export function median(values) {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}
+
+export function isInstalled(program) {
+  if (!program) return false;
+  if (program.includes('/')) return existsSync(program);
+  return [...process.env.PATH.split(delimiter), '/usr/sbin'].some((folder) => existsSync(join(folder, program)));
+}
+
+/** Runs a command to its end, or interrupts it after `interruptAfter` seconds. Gives its output and its wall time. */
+export async function execute([program, ...args], { interruptAfter, anyStatus, ...options } = {}) {
+  const began = performance.now();
+  const child = spawn(program, args, { stdio: ['pipe', 'pipe', 'pipe'], ...options });
+  const timer = interruptAfter && setTimeout(() => child.kill('SIGINT'), interruptAfter * 1000);
+  const read = (stream) => (stream ? text(stream) : '');
+  const [[status], stdout, stderr] = await Promise.all([once(child, 'close'), read(child.stdout), read(child.stderr)]);
+  clearTimeout(timer);
+  if (status !== 0 && !anyStatus) throw new Error(`${program} ${args.join(' ')} exited with ${status}:\n${stderr}`);
+  return { stdout, stderr, seconds: (performance.now() - began) / 1000 };
+}
+
+/** Millions of packets sent a second by a forwarding command, over the time that it spent forwarding. */
+export async function forwardingRate(...args) {
+  const { sent, seconds } = JSON.parse((await execute([...odpEmu, ...args, '--json'])).stdout);
+  return sent / seconds / 1e6;
+}
+
+/** What a suite is given. Its comparisons collect in `rows`. */
+export class Bench {
+  rows = [];
+  /** For a suite's files: in memory where the system has such a folder. */
+  folder = mkdtempSync(join(existsSync('/dev/shm') ? '/dev/shm' : tmpdir(), 'odp-emu-bench-'));
+
+  constructor({ rounds, only }) {
+    this.rounds = rounds;
+    this.only = only;
+  }
+
+  /**
+   * Measures `ours` and each peer in turns, and reports medians. A peer is `{ name, measure, needs?, reach? }`:
+   * `needs` is a program without which it is absent, and `reach` the ratio aimed at. The ratio is above 1 when ours
+   * is better, which for the units `s`, `ms` and `MiB` means less. `setUp` runs first, unless the work is filtered out.
+   */
+  async compare({ work, unit, ours, peers = [], setUp }) {
+    if (this.only && !work.includes(this.only)) return;
+    await setUp?.();
+    const present = peers.filter((peer) => !('needs' in peer) || isInstalled(peer.needs));
+    const measures = [ours, ...present.map((peer) => peer.measure)];
+    const samples = measures.map(() => []);
+    for (let round = 0; round < this.rounds; round++) {
+      for (const [i, measure] of measures.entries()) samples[i].push(await measure());
+    }
+    const [figure, ...peerFigures] = samples.map(median);
+    const lessIsBetter = ['s', 'ms', 'MiB'].includes(unit);
+    for (const peer of peers.length > 0 ? peers : [{}]) {
+      const theirs = peerFigures[present.indexOf(peer)];
+      const ratio = theirs && (lessIsBetter ? theirs / figure : figure / theirs);
+      this.record({ work, unit, ours: figure, peer: peer.name, theirs, ratio, reach: peer.reach });
+    }
+  }
+
+  /** The most memory that a command had resident, in MiB. Needs GNU time. */
+  peakMemory(command) {
+    const report = join(this.folder, 'peak');
+    execFileSync('/usr/bin/time', ['-q', '-f', '%M', '-o', report, 'sh', '-c', '"$@" || [ $? = 1 ]', '-', ...command], {
+      stdio: 'ignore',
+    });
+    return Number(readFileSync(report, 'utf8')) / 1024;
+  }
+
+  record(row) {
+    const shown = (value) => `${Number(value.toPrecision(3))} ${row.unit}`;
+    const aim = row.reach ? ` (aim ${Number(row.reach.toPrecision(2))}x)` : '';
+    const versus = row.theirs === undefined ? 'absent' : `${shown(row.theirs)}, ratio ${row.ratio.toFixed(2)}x${aim}`;
+    console.log(`${row.work}: ${shown(row.ours)}${row.peer ? `; ${row.peer}: ${versus}` : ''}`);
+    this.rows.push(row);
+  }
+
+  close() {
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+}
