@@ -1,4 +1,5 @@
 // The entry point `odp-emu/gpu`.
+export { CaptureCard, type CaptureCardOptions } from './capture-card.js';
 export type { Program } from './compiler/ir.js';
 export { compileKernel, compileKernelFile } from './compiler/public.js';
 export type {

@@ -16,7 +16,7 @@ export interface Bytes {
   store32le(offset: number, value: number): void;
   /** `length` bytes from `offset`; by default, the rest. */
   view(offset: number, length?: number): Bytes;
-  /** @internal A view that faults name as packet `number`. */
+  /** A view that faults name as packet `number`, for a kernel that finds packets in a buffer by itself. */
   packet(offset: number, length: number, number: number): Bytes;
 
   /** How far the first byte is past a 16-byte boundary. */
