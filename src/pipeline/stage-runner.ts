@@ -177,6 +177,7 @@ export class StageRunner implements StageContext {
       const packet = this.outbox.peek(0) as Packet;
       this.drops.drop(this.place, reason, event.isValid(packet) ? packet : undefined);
     }
+    this.stage.abandon?.(this, reason);
     if (this.held === 0) return;
     for (const head of pool.all().flatMap((each) => [...each.liveDescriptors()])) {
       if (this.holds(head)) this.drop(this.words[head + Field.Handle] as Packet, reason);

@@ -19,6 +19,8 @@ export interface Stage {
   ready?(): boolean;
   /** Input has ended: release or drop what is held. Called once, and again only while packets are still held. */
   flush?(context: StageContext): void;
+  /** @internal For a stage that holds packets by its own account: it must drop them all now. */
+  abandon?(context: StageContext, reason: string): void;
   close?(): void;
 }
 

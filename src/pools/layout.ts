@@ -111,6 +111,8 @@ export const enum PoolField {
   Headroom,
   /** The state of a newly allocated event. */
   FreshState,
+  /** Two words, for the threads that have pinned the buffers for a GPU. */
+  PinHolders,
   RecordBytes = 64,
 }
 

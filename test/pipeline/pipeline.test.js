@@ -42,16 +42,26 @@ for (const inMode of ['direct', 'sched', 'queue']) {
 }
 
 test('an even number of ports form pairs, and an odd number a ring', async (t) => {
-  for (const [count, expected] of [[1, [0]], [2, [1, 0]], [3, [1, 2, 0]], [4, [1, 0, 3, 2]]]) {
+  for (const [count, expected] of [
+    [1, [0]],
+    [2, [1, 0]],
+    [3, [1, 2, 0]],
+    [4, [1, 0, 3, 2]],
+  ]) {
     const { odp, pool } = instance(t);
-    const ports = Array.from({ length: count }, (_, i) => memoryPort(odp, pool, `p${i}`, { frames: [numberedFrame(i)] }));
+    const ports = Array.from({ length: count }, (_, i) =>
+      memoryPort(odp, pool, `p${i}`, { frames: [numberedFrame(i)] }),
+    );
     await odp.pipeline({ ports: ports.map(({ pktio }) => pktio) }).run();
     expected.forEach((output, input) => t.deepEqual(ports[output].sentFrames(), [numberedFrame(input)]));
   }
 });
 
 test('any mix of verdicts over two stages matches a simple model', async (t) => {
-  const verdicts = fc.array(fc.constantFrom('pass', 'drop', 'redirect', 'hold', 'emit'), { minLength: 70, maxLength: 70 });
+  const verdicts = fc.array(fc.constantFrom('pass', 'drop', 'redirect', 'hold', 'emit'), {
+    minLength: 70,
+    maxLength: 70,
+  });
   const property = fc.asyncProperty(verdicts, verdicts, async (...plans) => {
     const { odp, pool, outputs, pipeline, numberOf } = rig(t, numberedFrames(70), { sinks: 2, memory: 1 << 23 });
     const stages = plans.map((plan, stage) => {
@@ -109,21 +119,34 @@ test('an output that never takes its last packets has them dropped by name', asy
 test('a run that can never go on is an error that names the cause', async (t) => {
   const hoarder = each((packet, context) => context.hold(packet), { name: 'hoarder' });
   const ticking = { process() {}, start: (context) => context.every(MS, () => {}) };
-  await t.throwsAsync(rig(t, numberedFrames(100), { pool: { num: 8 } }).pipeline(hoarder).run(), {
-    code: 'STALLED',
-    message: /stage hoarder holds 8 packets/,
-  });
-  await t.throwsAsync(rig(t, numberedFrames(100), { room: () => 0 }).pipeline().run(), {
-    code: 'STALLED',
-    message: /sink0:, which takes no more/,
-  });
+  await t.throwsAsync(
+    rig(t, numberedFrames(100), { pool: { num: 8 } })
+      .pipeline(hoarder)
+      .run(),
+    {
+      code: 'STALLED',
+      message: /stage hoarder holds 8 packets/,
+    },
+  );
+  await t.throwsAsync(
+    rig(t, numberedFrames(100), { room: () => 0 })
+      .pipeline()
+      .run(),
+    {
+      code: 'STALLED',
+      message: /sink0:, which takes no more/,
+    },
+  );
   t.like(await rig(t, numberedFrames(3)).pipeline(ticking).run(), { end: 'input', sent: 3 });
 });
 
 test('a delayed packet leaves that much later, and the run waits for it', async (t) => {
   const { odp, sink, pipeline } = rig(t, numberedFrames(3));
   await pipeline(each((packet, context) => context.delay(packet, 200 * MS))).run();
-  t.deepEqual(sink.sent.map(({ time }) => time), [200_000_000n, 200_001_000n, 200_002_000n]);
+  t.deepEqual(
+    sink.sent.map(({ time }) => time),
+    [200_000_000n, 200_001_000n, 200_002_000n],
+  );
   t.is(odp.clock.now(), 200 * MS);
 });
 

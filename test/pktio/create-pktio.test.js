@@ -52,7 +52,11 @@ const onPcap = test.macro((t, modes) => {
   if (outgoing.length > 0) t.is(sendFrames(odp, pktio, outgoing), outgoing.length);
   if (modes.inMode !== 'disabled') t.deepEqual(receiveFrames(odp, pktio), frames);
   finish(t, odp, pktio, pool);
-  if (outgoing.length > 0) t.deepEqual([...readCapture(output)].map((record) => record.bytes), outgoing);
+  if (outgoing.length > 0)
+    t.deepEqual(
+      [...readCapture(output)].map((record) => record.bytes),
+      outgoing,
+    );
 });
 
 for (const inMode of ['direct', 'sched', 'queue', 'disabled']) {
