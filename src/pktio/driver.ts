@@ -20,6 +20,8 @@ export interface DriverSetup {
   outputQueues: number;
   /** Frames that each input queue should hold. */
   inputQueueSize: number;
+  /** @internal What to hash over the input queues, as `FlowHash` takes it. */
+  hash: number;
 }
 
 /**

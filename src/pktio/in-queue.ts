@@ -3,6 +3,7 @@ import { badHandle } from '../pools/descriptors.js';
 import type { Packet } from '../pools/handles.js';
 import { State } from '../pools/layout.js';
 import { Check, ErrorFlag, Layer } from '../proto/parse.js';
+import { Counted } from './input-classifier.js';
 import { PortQueue } from './port-queue.js';
 import { Stat } from './stats.js';
 
@@ -21,10 +22,11 @@ export class InQueue extends PortQueue {
     return this.port.started ? this.port.runtime.clock.waitFor(() => this.poll(burst, max), timeoutNs) : 0;
   }
 
-  /** @internal */
+  /** @internal Returns -1 if it took packets in and they all went to other queues. */
   poll(burst: Burst, max: number): number {
     const { port } = this;
     if (!port.started || port.inputPaused) return 0;
+    if (port.classifies) return this.pollForClassifier(burst, max);
     for (;;) {
       const received = port.driver.recv(this.index, burst, max);
       if (received === 0) return 0;
@@ -32,6 +34,26 @@ export class InQueue extends PortQueue {
       // A burst that was dropped whole must not look like the end of the input.
       if (count > 0) return count;
     }
+  }
+
+  /** @internal */
+  reject(packet: Packet, reason: string, counted: Counted): void {
+    const packets = this.port.runtime.packet;
+    if (counted !== Counted.AsReceived && !packets.has(packet, 'error')) {
+      this.counters.add(Stat.Packets, -1);
+      this.counters.add(Stat.Octets, -packets.len(packet));
+    }
+    if (counted === Counted.AsDiscard) this.counters.add(Stat.Discards, 1);
+    this.port.dropReceived(reason, packet);
+  }
+
+  private pollForClassifier(burst: Burst, max: number): number {
+    const { classifier, driver } = this.port;
+    const room = driver.capabilities.waits ? Math.min(max, classifier.room?.() ?? max) : max;
+    const received = room > 0 ? driver.recv(this.index, burst, room) : 0;
+    if (received === 0) return 0;
+    classifier.classify(burst, this.admit(burst, received), this);
+    return -1;
   }
 
   private admit(burst: Burst, received: number): number {

@@ -8,6 +8,7 @@ export type {
   DriverSetup,
   Wrapper,
 } from './driver.js';
+export type { HashFields } from './flow-hash.js';
 export type { InQueue } from './in-queue.js';
 export type { OutQueue } from './out-queue.js';
 export type { InMode, InQueueParams, OutMode, OutQueueParams, PktioConfig, PktioParams } from './params.js';

@@ -1,6 +1,8 @@
+import { OdpError } from '../base/errors.js';
 import { integerIn, knownKeys, oneOf } from '../base/validate.js';
 import { QUEUE_CAPABILITIES, type QueueParams, resolveQueueParams } from '../odp/queue-params.js';
 import type { DriverCapabilities, Wrapper } from './driver.js';
+import { hashBits, type HashFields } from './flow-hash.js';
 
 export type InMode = 'direct' | 'sched' | 'queue' | 'disabled';
 export type OutMode = 'direct' | 'queue' | 'disabled';
@@ -31,6 +33,10 @@ export interface InQueueParams {
   size?: number;
   /** For the event queues of the `sched` and `queue` modes. */
   queue?: Omit<QueueParams, 'type'>;
+  /** Spreads flows over the queues, by these fields or, for `true`, by all. Default false. */
+  hash?: boolean | HashFields;
+  /** Hands packets to the classifier, which chooses their queues. `num` is then ignored. Default false. */
+  classifier?: boolean;
 }
 
 export interface OutQueueParams {
@@ -51,12 +57,25 @@ export function resolveConfig(config: PktioConfig): Required<PktioConfig> {
   return { parser: oneOf('parser', config.parser ?? 'all', PARSER_LAYERS) };
 }
 
-export function resolveInQueueParams(params: InQueueParams, limits: DriverCapabilities): Required<InQueueParams> {
-  knownKeys('input queues', params, ['num', 'size', 'queue']);
+export function resolveInQueueParams(
+  params: InQueueParams,
+  mode: InMode,
+  limits: DriverCapabilities,
+): Required<InQueueParams> {
+  knownKeys('input queues', params, ['num', 'size', 'queue', 'hash', 'classifier']);
+  const { hash = false, classifier = false } = params;
+  if (hashBits(hash) !== 0 && classifier) {
+    throw new OdpError('BAD_ARGUMENT', 'input queues take hash or classifier, not both: a class has its own hashing');
+  }
+  if (classifier && mode === 'direct') {
+    throw new OdpError('BAD_ARGUMENT', 'the classifier needs inMode sched or queue, got direct');
+  }
   return {
-    num: integerIn('the number of input queues', params.num ?? 1, 1, limits.maxInputQueues),
+    num: classifier ? 1 : integerIn('the number of input queues', params.num ?? 1, 1, limits.maxInputQueues),
     size: integerIn("an input queue's size", params.size ?? 4096, 1, QUEUE_CAPABILITIES.maxSize),
     queue: resolveQueueParams(params.queue ?? {}),
+    hash,
+    classifier,
   };
 }
 

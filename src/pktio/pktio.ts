@@ -6,6 +6,7 @@ import type { Queue } from '../odp/queue.js';
 import type { Pool } from '../pools/pool.js';
 import { formatMac, parseMac } from '../proto/address.js';
 import type { DriverCapabilities } from './driver.js';
+import { hashBits } from './flow-hash.js';
 import { InQueue } from './in-queue.js';
 import { OutQueue } from './out-queue.js';
 import type { InMode, InQueueParams, OutMode, OutQueueParams, PktioConfig } from './params.js';
@@ -107,7 +108,7 @@ export class Pktio {
     this.checkStopped('configure the input of');
     const { settings, driver } = this.port;
     if (settings.inMode === 'disabled') return;
-    const params = resolveInQueueParams(given, driver.capabilities);
+    const params = resolveInQueueParams(given, settings.inMode, driver.capabilities);
     const type = settings.inMode === 'sched' ? 'sched' : 'plain';
     const queues = this.input.create(params.num, settings.inMode === 'direct' ? undefined : { ...params.queue, type });
     settings.input = { params, queues };
@@ -129,6 +130,7 @@ export class Pktio {
       inputQueues: this.input.queues.length,
       outputQueues: this.output.queues.length,
       inputQueueSize: this.port.settings.input?.params.size ?? 0,
+      hash: hashBits(this.port.settings.input?.params.hash ?? false),
     });
     this.port.applySettings();
     this.port.started = true;

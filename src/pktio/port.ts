@@ -3,9 +3,10 @@ import { OdpError } from '../base/errors.js';
 import type { Runtime } from '../odp/runtime.js';
 import type { Packet } from '../pools/handles.js';
 import type { Pool } from '../pools/pool.js';
-import type { Layer } from '../proto/parse.js';
+import { Layer } from '../proto/parse.js';
 import { Meter, PortAccount } from './account.js';
 import type { Driver, DriverContext, Wrapper } from './driver.js';
+import { type InputClassifier, NO_CLASSES } from './input-classifier.js';
 import { type InMode, type InQueueParams, type OutMode, type OutQueueParams, type PktioConfig } from './params.js';
 import { PARSER_LAYERS } from './params.js';
 import { Stat } from './stats.js';
@@ -57,6 +58,10 @@ export class Port {
   inputPaused = false;
   layer: Layer = 0;
   maxLen = 0;
+  /** Whether input goes to `classifier`. */
+  classifies = false;
+  /** The classifier puts its own here, on each thread. */
+  classifier: InputClassifier = NO_CLASSES;
   private readonly words: Int32Array;
   private readonly stateWord: number;
 
@@ -95,7 +100,8 @@ export class Port {
 
   /** Copies what the packet path reads out of the settings. */
   applySettings(): void {
-    this.layer = PARSER_LAYERS.indexOf(this.settings.config.parser);
+    this.classifies = this.settings.input?.params.classifier ?? false;
+    this.layer = this.classifies ? Layer.All : PARSER_LAYERS.indexOf(this.settings.config.parser);
     this.maxLen = this.driver.maxLen ?? this.settings.maxLen ?? this.driver.capabilities.maxLen.max;
   }
 

@@ -3,31 +3,39 @@ import { parseInteger } from '../../base/validate.js';
 import type { Burst } from '../../pools/burst.js';
 import { EventRing } from '../../pools/event-ring.js';
 import type { Driver, DriverContext, DriverFactory, DriverSetup } from '../driver.js';
+import { Spreader } from '../spreader.js';
 
 const MAX_LOOP_NUMBER = 63;
+
+/** What another thread needs of a started loop. */
+interface Wiring {
+  rings: number[];
+  hash: number;
+}
 
 /** Feeds its own input: the wire is one ring for each input queue, and the same packets come back. */
 class LoopDriver implements Driver {
   readonly mac: string;
   readonly promiscuous = true;
   readonly capabilities = { maxInputQueues: 64, maxOutputQueues: 64, maxLen: { min: 68, max: 65535 }, loopsBack: true };
-  private wires: EventRing[];
+  private wiring: Wiring = { rings: [], hash: 0 };
+  private wires: EventRing[] = [];
+  private spreader: Spreader | undefined = undefined;
 
   constructor(
     private readonly context: DriverContext,
     loopNumber: number,
-    sharedRings: number[] = [],
+    shared: Wiring | undefined,
   ) {
     this.mac = `02:e9:34:80:73:${(1 + loopNumber).toString(16).padStart(2, '0')}`;
-    this.wires = sharedRings.map((address) => this.wireAt(address));
+    if (shared) this.connect(shared);
   }
 
   start(setup: DriverSetup): void {
     const { memory } = this.context.odp.thread;
     this.close();
-    this.wires = Array.from({ length: setup.inputQueues }, () =>
-      this.wireAt(Ring.allocate(memory, setup.inputQueueSize)),
-    );
+    const rings = Array.from({ length: setup.inputQueues }, () => Ring.allocate(memory, setup.inputQueueSize));
+    this.connect({ rings, hash: setup.hash });
   }
 
   recv(queue: number, burst: Burst, max: number): number {
@@ -36,6 +44,7 @@ class LoopDriver implements Driver {
 
   send(queue: number, burst: Burst, count: number): number {
     const { wires } = this;
+    if (this.spreader !== undefined) return this.spreader.push(burst, count);
     return wires.length === 0 ? 0 : wires[queue < wires.length ? queue : queue % wires.length].push(burst, 0, count);
   }
 
@@ -50,20 +59,24 @@ class LoopDriver implements Driver {
       wire.ring.destroy();
     }
     burst.destroy();
+    this.spreader?.destroy();
+    this.spreader = undefined;
   }
 
-  share(): number[] {
-    return this.wires.map((wire) => wire.ring.address);
+  share(): Wiring {
+    return this.wiring;
   }
 
-  private wireAt(address: number): EventRing {
+  private connect(wiring: Wiring): void {
     const { allocator, thread } = this.context.odp;
-    return new EventRing(allocator, new Ring(thread, address));
+    this.wiring = wiring;
+    this.wires = wiring.rings.map((address) => new EventRing(allocator, new Ring(thread, address)));
+    if (wiring.hash !== 0 && this.wires.length > 1) this.spreader = new Spreader(this.context, this.wires, wiring.hash);
   }
 }
 
 export const openLoop: DriverFactory = (context, request) => {
   request.keys([], 1);
   const loopNumber = parseInteger("a loop port's number", request.argument, 0, MAX_LOOP_NUMBER);
-  return new LoopDriver(context, loopNumber, request.shared as number[] | undefined);
+  return new LoopDriver(context, loopNumber, request.shared as Wiring | undefined);
 };

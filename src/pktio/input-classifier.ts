@@ -1,0 +1,33 @@
+import type { Burst } from '../pools/burst.js';
+import type { Packet } from '../pools/handles.js';
+
+/** How ODP counts a packet that the classifier drops. A faulty frame counts in `errors` whichever it is. */
+export const enum Counted {
+  /** It ended in a class that drops. */
+  Nowhere,
+  /** It had no class, or no room in its class's pool. */
+  AsDiscard,
+  /** Its class's queue was full. */
+  AsReceived,
+}
+
+/** The input queue that a burst came from. */
+export interface ClassifiedInput {
+  /** Drops and frees a packet of the burst, or a copy of one. */
+  reject(packet: Packet, reason: string, counted: Counted): void;
+}
+
+/** One thread's way into the classifier for one port: see `Port.classifier`. */
+export interface InputClassifier {
+  /** Takes all the packets, which are parsed to every layer, and enqueues or rejects each. */
+  classify(burst: Burst, count: number, input: ClassifiedInput): void;
+  /** How many more packets it is sure to have room for. Asked only of a port whose input can wait. */
+  room?(): number;
+}
+
+/** What a port with the classifier on and no default class does. */
+export const NO_CLASSES: InputClassifier = {
+  classify(burst, count, input) {
+    for (let i = 0; i < count; i++) input.reject(burst.get(i), 'no-class', Counted.AsDiscard);
+  },
+};
