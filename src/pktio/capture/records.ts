@@ -2,7 +2,7 @@ import { badArgument, integerIn, knownKeys, oneOf } from '../../base/validate.js
 import { Row } from './layout.js';
 import { CaptureReader } from './reader.js';
 import { replaceFile } from './replace-file.js';
-import { CaptureWriter, formatOfName } from './writer.js';
+import { CaptureWriter } from './writer.js';
 
 const NANOS_PER_SECOND = 1_000_000_000n;
 
@@ -66,7 +66,7 @@ export function* readCapture(path: string, options: ReadCaptureOptions = {}): Ge
 
 /**
  * Writes frames to a new capture, gzipped if its name ends in `.gz`. `-` is standard output.
- * An existing file is replaced only once every frame is written, so `frames` may come from it.
+ * The file appears, or is replaced, only once every frame is written, so `frames` may come from it.
  */
 export function writeCapture(
   path: string,
@@ -77,13 +77,8 @@ export function writeCapture(
   knownKeys('writeCapture', options, ['format', 'resolution']);
   if (options.format !== undefined) oneOf('format', options.format, ['pcap', 'pcapng']);
   if (options.resolution !== undefined) oneOf('resolution', options.resolution, ['ns', 'us']);
-  const { format, gzip } = formatOfName(path);
   replaceFile(path, (target) => {
-    const writer = new CaptureWriter(target, {
-      format: options.format ?? format,
-      resolution: options.resolution,
-      gzip,
-    });
+    const writer = new CaptureWriter(target, { ...options, name: path });
     try {
       for (const frame of frames) {
         const { bytes, time, wireLength, comments } = checkedFrame(frame);
