@@ -5,6 +5,7 @@ import { HEAD_BYTES, decoderFor, startsWithGzip } from './formats.js';
 import { GzipSource } from './gzip-source.js';
 import { InputWindow } from './input-window.js';
 import { Chunk, Row } from './layout.js';
+import { linkHeaderBytes } from './link-types.js';
 import { packetOptions, type PacketOptions } from './pcapng-options.js';
 
 export interface ReaderOptions {
@@ -48,6 +49,17 @@ export class CaptureReader {
   /** Each names the file. They are complete once the reader has `ended`. */
   get warnings(): readonly string[] {
     return this.window.warnings;
+  }
+
+  /** Whether the headers so far promise frames that can be read. */
+  get hasReadableInterface(): boolean {
+    return this.decoder?.interfaces.some(({ linkType }) => linkHeaderBytes(linkType) >= 0) ?? false;
+  }
+
+  /** The FCS length of the interfaces so far, if they agree on it; otherwise 0. */
+  get commonFcsLength(): number {
+    const lengths = new Set(this.decoder?.interfaces.map(({ fcsLength }) => fcsLength));
+    return lengths.size === 1 ? [...lengths][0] : 0;
   }
 
   /** The size of the next batch, waiting for it if need be; 0 at the end. */

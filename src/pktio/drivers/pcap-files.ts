@@ -1,0 +1,22 @@
+import type { Runtime } from '../../odp/runtime.js';
+import { FileClaims } from '../capture/file-claims.js';
+import type { PcapInput } from './pcap-input.js';
+
+/** What the capture ports of one instance must know of each other. */
+export class InstanceFiles {
+  readonly claims = new FileClaims();
+  readonly inputs = new Set<PcapInput>();
+
+  /** How much of the input has been read, from 0 to 1, if every input has a known end. */
+  get progress(): number | undefined {
+    const shares = [...this.inputs].map((input) => input.progress);
+    return shares.length === 0 || shares.some(Number.isNaN) ? undefined : Math.min(...shares);
+  }
+}
+
+const byInstance = new WeakMap<Runtime, InstanceFiles>();
+
+export function filesOf(odp: Runtime): InstanceFiles {
+  if (!byInstance.has(odp)) byInstance.set(odp, new InstanceFiles());
+  return byInstance.get(odp)!;
+}

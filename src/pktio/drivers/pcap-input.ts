@@ -1,0 +1,174 @@
+import { OdpError } from '../../base/errors.js';
+import { VirtualClock, type Clock } from '../../odp/clock.js';
+import { Backoff } from '../capture/backoff.js';
+import { Chunk, Row } from '../capture/layout.js';
+import { CaptureReader } from '../capture/reader.js';
+import type { DriverContext } from '../driver.js';
+import { filesOf } from './pcap-files.js';
+import type { InputSettings } from './pcap-keys.js';
+import { Timeline, nanosBetween } from './pcap-timeline.js';
+
+const ROWS_BYTES = Chunk.Rows * Row.Width * 4;
+const SPACE_BYTES = ROWS_BYTES + Chunk.Bytes;
+/** Reads that may go by without a packet, as in another interface's traffic, before the caller gets its turn back. */
+const MAX_BARREN_READS = 256;
+
+/** A port's capture as a sequence of records that fall due: all its passes, up to its limit, at its pace. */
+export class PcapInput {
+  readonly rows: Int32Array;
+  readonly rowsAddress: number;
+  readonly bytesAddress: number;
+  /** The record to take next, as an index into the reader's batch. */
+  next = 0;
+  ended = false;
+  started = false;
+  private readonly reader: CaptureReader;
+  private readonly timeline: Timeline;
+  private readonly clock: Clock;
+  private readonly backoff = new Backoff();
+  private count = 0;
+  private pass = 0;
+  private recordsRead = 0;
+  private warningsPassedOn = 0;
+  private failed = false;
+  /** The clock's time that deadlines count from. */
+  private zero = NaN;
+
+  /** Reads as far as the first packet, so that a bad file is refused here. A pipe is read as far as it has come. */
+  constructor(
+    private readonly context: DriverContext,
+    private readonly settings: InputSettings,
+  ) {
+    const { memory } = context.odp.thread;
+    this.clock = context.odp.clock;
+    this.timeline = new Timeline(settings.pace, settings.passes > 1, settings.loopDelayNs);
+    this.rowsAddress = memory.alloc(SPACE_BYTES, "a capture's input buffer");
+    this.bytesAddress = this.rowsAddress + ROWS_BYTES;
+    this.rows = memory.wordsAt(this.rowsAddress, ROWS_BYTES >> 2);
+    try {
+      const bytes = memory.bytes.subarray(this.bytesAddress, this.bytesAddress + Chunk.Bytes);
+      this.reader = new CaptureReader(settings.path, { interface: settings.interface, bytes, rows: this.rows, polled: true });
+      const { file } = this.reader;
+      if (settings.passes > 1 && !file.seekable) {
+        throw new OdpError('BAD_ARGUMENT', `cannot loop ${file.name}: only a regular file can be read again`);
+      }
+      do this.refill();
+      while (this.count === 0 && !this.ended && !file.starved);
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+    filesOf(context.odp).inputs.add(this);
+  }
+
+  /** Whether the header has come and is good. */
+  get vetted(): boolean {
+    return !this.failed && (this.ended || this.recordsRead > 0 || this.reader?.hasReadableInterface);
+  }
+
+  get name(): string {
+    return this.reader.file.name;
+  }
+
+  get fcsLength(): number {
+    return this.reader.commonFcsLength;
+  }
+
+  /** From 0 to 1; NaN if the end is not known. */
+  get progress(): number {
+    const { passes, limit } = this.settings;
+    const { file } = this.reader;
+    if (this.ended) return 1;
+    const ofPasses = file.stats.isFile() ? (this.pass + file.position / Number(file.stats.size)) / passes : 0;
+    const isKnown = limit < Infinity || (passes < Infinity && file.stats.isFile());
+    return isKnown ? Math.min(Math.max(ofPasses, (this.recordsRead - this.count + this.next) / limit), 1) : NaN;
+  }
+
+  /** How many records from `next` on are due, up to `max`. With none, it has told the clock when to ask again. */
+  due(max: number): number {
+    if (this.next === this.count && !this.refill()) {
+      if (this.reader.file.starved) this.backoff.retryOn(this.clock);
+      else if (!this.ended) this.clock.wakeAt(this.clock.now());
+      return 0;
+    }
+    const available = Math.min(max, this.count - this.next);
+    return this.settings.pace.kind === 'none' ? available : this.dueByClock(available);
+  }
+
+  /** Reads the next batch once the last is used up, and says whether there are records to take. */
+  refill(): boolean {
+    try {
+      for (let reads = 0; this.next === this.count && !this.ended && reads < MAX_BARREN_READS; reads++) {
+        this.readBatch();
+        if (this.reader.file.starved) break;
+      }
+    } catch (error) {
+      this.failed = true;
+      throw error;
+    }
+    return this.next < this.count;
+  }
+
+  close(): void {
+    const { odp } = this.context;
+    this.failed ||= !this.vetted;
+    this.ended = true;
+    // The reader is missing if opening the file failed.
+    this.reader?.close();
+    odp.thread.memory.free(this.rowsAddress, SPACE_BYTES);
+    filesOf(odp).inputs.delete(this);
+  }
+
+  private readBatch(): void {
+    const { reader, settings } = this;
+    const allowed = settings.limit - this.recordsRead;
+    const count = allowed > 0 ? Math.min(reader.poll(), allowed) | 0 : 0;
+    const { warnings } = reader;
+    while (this.warningsPassedOn < warnings.length) this.context.odp.warnings.push(warnings[this.warningsPassedOn++]);
+    if (count > 0) {
+      this.timeline.schedule(this.rows, count);
+      this.next = 0;
+      this.count = count;
+      this.recordsRead += count;
+      this.backoff.reset();
+    } else if (allowed === 0) {
+      this.ended = true;
+    } else if (reader.ended) {
+      this.endPass();
+    }
+  }
+
+  private endPass(): void {
+    this.ended = ++this.pass >= this.settings.passes || this.recordsRead === 0;
+    if (this.ended) return;
+    this.reader.rewind();
+    this.timeline.beginNextPass();
+  }
+
+  private dueByClock(available: number): number {
+    const { clock, next } = this;
+    const { deadlines, origin } = this.timeline;
+    const now = clock.now();
+    if (Number.isNaN(this.zero)) this.begin(now);
+    if (origin !== undefined && clock instanceof VirtualClock) clock.anchor(origin.seconds, origin.nanos);
+    let due = 0;
+    while (due < available && this.zero + deadlines[next + due] <= now) due++;
+    if (due === 0) clock.wakeAt(this.zero + deadlines[next]);
+    return due;
+  }
+
+  /** Captures that follow their own times and begin together share one time line, which the earliest starts. */
+  private begin(now: number): void {
+    this.zero = now;
+    if (!this.followsKnownTimes) return;
+    const waiting = [...filesOf(this.context.odp).inputs].filter((input) => input.started && Number.isNaN(input.zero));
+    const together = [this, ...waiting.filter((input) => input.followsKnownTimes)];
+    const [earliest] = together.map(({ timeline }) => timeline.origin!).sort((a, b) => nanosBetween(b, a));
+    for (const input of together) input.zero = now + nanosBetween(earliest, input.timeline.origin!);
+    if (this.clock instanceof VirtualClock) this.clock.anchor(earliest.seconds, earliest.nanos);
+  }
+
+  private get followsKnownTimes(): boolean {
+    return this.settings.pace.kind === 'capture' && this.timeline.origin !== undefined;
+  }
+}

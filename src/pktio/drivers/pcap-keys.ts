@@ -1,0 +1,65 @@
+import { OdpError } from '../../base/errors.js';
+import { oneOf, parseDecimal, parseInteger } from '../../base/validate.js';
+import type { InterfaceChoice } from '../capture/decoder.js';
+import type { DriverRequest } from '../driver.js';
+import type { Pace } from './pcap-timeline.js';
+
+export interface InputSettings {
+  path: string;
+  interface: InterfaceChoice | undefined;
+  /** `Infinity` for an endless replay, as is `limit` without one. */
+  passes: number;
+  loopDelayNs: number;
+  limit: number;
+  pace: Pace;
+}
+
+export interface OutputSettings {
+  path: string;
+  resolution: 'ns' | 'us';
+}
+
+type Keys = Partial<Record<string, string>>;
+
+const RATE_KEYS = ['multiplier', 'pps', 'mbps'] as const;
+const INPUT_KEYS = ['iface', 'loops', 'loopdelay-ms', 'limit', 'pace', ...RATE_KEYS];
+const MAX_LOOP_DELAY_MS = 1e9;
+
+export function pcapSettings(request: DriverRequest): { input?: InputSettings; output?: OutputSettings } {
+  const keys = request.keys(['in', 'out', 'res', ...INPUT_KEYS]);
+  if (keys.in === undefined && keys.out === undefined) throw usage('a pcap port needs in=FILE, out=FILE or both');
+  for (const key of Object.keys(keys)) {
+    const needed = key === 'out' || key === 'res' ? 'out' : 'in';
+    if (keys[needed] === undefined) throw usage(`${key} needs ${needed}=FILE on the same pcap port`);
+    if (keys[key] === '') throw usage(`a pcap port's ${key} is empty`);
+  }
+  return {
+    input: keys.in === undefined ? undefined : inputSettings(keys.in, keys),
+    output:
+      keys.out === undefined ? undefined : { path: keys.out, resolution: oneOf('res', keys.res ?? 'ns', ['ns', 'us']) },
+  };
+}
+
+function inputSettings(path: string, keys: Keys): InputSettings {
+  const { iface, loops = '1', limit } = keys;
+  return {
+    path,
+    interface: iface !== undefined && /^\d+$/.test(iface) ? Number(iface) : iface,
+    passes: parseInteger('loops', loops, 0, Number.MAX_SAFE_INTEGER) || Infinity,
+    loopDelayNs: Math.round(1e6 * parseDecimal('loopdelay-ms', keys['loopdelay-ms'] ?? '0', 0, MAX_LOOP_DELAY_MS)),
+    limit: limit === undefined ? Infinity : parseInteger('limit', limit, 1, Number.MAX_SAFE_INTEGER),
+    pace: paceOf(keys),
+  };
+}
+
+function paceOf(keys: Keys): Pace {
+  const given = ['pace', ...RATE_KEYS].filter((key) => keys[key] !== undefined);
+  if (given.length > 1) throw usage(`${given[0]} and ${given[1]} both set the pace: give one`);
+  const kind = RATE_KEYS.find((key) => keys[key] !== undefined);
+  if (kind) return { kind, rate: parseDecimal(kind, keys[kind]!, 1e-6, 1e12) };
+  return { kind: oneOf('pace', keys.pace ?? 'none', ['none', 'capture']) };
+}
+
+function usage(message: string): OdpError {
+  return new OdpError('BAD_ARGUMENT', message);
+}
