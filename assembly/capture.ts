@@ -54,7 +54,14 @@ function gather(target: usize, segment: usize, length: u32): void {
  * Writes packets as pcap records or pcapng blocks at `target`, until that passes `limit` or a packet has no timestamp.
  * Returns how many, and leaves the address past the last in the result.
  */
-export function encodeRecords(handles: usize, count: u32, target: usize, limit: usize, pcapng: bool, micros: bool): u32 {
+export function encodeRecords(
+  handles: usize,
+  count: u32,
+  target: usize,
+  limit: usize,
+  pcapng: bool,
+  micros: bool,
+): u32 {
   let done: u32 = 0;
   for (; done < count && target < limit; done++) {
     const descriptor = descriptorOf(load<i32>(handles + done * 4));

@@ -1,55 +1,46 @@
-import { closeSync, constants, fstatSync, ftruncateSync, openSync, writeSync } from 'node:fs';
+import { closeSync, constants, fstatSync, ftruncateSync, openSync, statSync, writeSync } from 'node:fs';
 import { ioError } from '../../base/errors.js';
 import { plainText } from '../../base/text.js';
 import { STANDARD_STREAM, wouldBlock } from './byte-source.js';
 
 const STANDARD_OUTPUT = 1;
+const NOT_OPEN = -1;
 
 export function outputName(path: string): string {
   return path === STANDARD_STREAM ? 'standard output' : plainText(path);
 }
 
-/** A file, a FIFO or standard output. */
+/** A file, a FIFO or standard output. The first write creates or empties it. */
 export class FileSink {
-  /** Anything but a regular file: somebody may be waiting at the other end. */
-  readonly isStream: boolean;
-  private fd = STANDARD_OUTPUT;
+  private fd = NOT_OPEN;
 
-  /** Creates or empties the file. With `polled`, writing to a full pipe returns at once. */
+  /** With `polled`, a write waits neither for a FIFO's reader nor for room in a pipe. */
   constructor(
     private readonly path: string,
-    polled: boolean,
+    private readonly polled: boolean,
     private readonly name: string,
-  ) {
-    try {
-      if (path !== STANDARD_STREAM) this.fd = openSync(path, 'w');
-      const stats = fstatSync(this.fd);
-      this.isStream = !stats.isFile();
-      if (polled && (stats.isFIFO() || stats.isSocket())) this.stopBlocking();
-    } catch (cause) {
-      this.close();
-      throw ioError(`write ${this.name}`, cause);
-    }
-  }
+  ) {}
 
-  /** Returns how many bytes were taken, which is 0 for a full pipe. */
+  /** Returns how many bytes were taken, which is 0 for a pipe that is not ready. */
   write(bytes: Uint8Array, start: number, end: number): number {
     try {
+      if (this.fd === NOT_OPEN) this.open();
       return writeSync(this.fd, bytes, start, end - start);
     } catch (cause) {
-      if (wouldBlock(cause)) return 0;
+      if (wouldBlock(cause) || this.lacksReader(cause)) return 0;
       throw ioError(`write ${this.name}`, cause);
     }
   }
 
   /** Takes the last `count` bytes back, where the output allows it. */
   unwrite(count: number): void {
-    if (count > 0 && !this.isStream) ftruncateSync(this.fd, fstatSync(this.fd).size - count);
+    const stats = count > 0 ? fstatSync(this.fd) : undefined;
+    if (stats?.isFile()) ftruncateSync(this.fd, stats.size - count);
   }
 
   close(): void {
     const { fd } = this;
-    this.fd = -1;
+    this.fd = NOT_OPEN;
     try {
       if (fd > STANDARD_OUTPUT) closeSync(fd);
     } catch (cause) {
@@ -58,11 +49,18 @@ export class FileSink {
     }
   }
 
-  private stopBlocking(): void {
-    // As for standard input, creating the stream is what makes the pipe non-blocking.
-    if (this.path === STANDARD_STREAM) return void process.stdout;
-    const blocking = this.fd;
-    this.fd = openSync(this.path, constants.O_WRONLY | constants.O_NONBLOCK);
-    closeSync(blocking);
+  private open(): void {
+    if (this.path !== STANDARD_STREAM) {
+      const { O_WRONLY, O_CREAT, O_TRUNC, O_NONBLOCK } = constants;
+      this.fd = openSync(this.path, O_WRONLY | O_CREAT | O_TRUNC | (this.polled ? O_NONBLOCK : 0));
+      return;
+    }
+    this.fd = STANDARD_OUTPUT;
+    // As for standard input, creating the stream is what makes a pipe non-blocking.
+    if (this.polled && process.stdout.isTTY) throw new Error('it is a terminal: redirect it, or name a file');
+  }
+
+  private lacksReader(error: unknown): boolean {
+    return (error as NodeJS.ErrnoException).code === 'ENXIO' && statSync(this.path).isFIFO();
   }
 }

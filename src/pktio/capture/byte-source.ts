@@ -36,17 +36,22 @@ export class FileSource implements ByteSource {
   /** Whether the last read found a pipe empty. */
   starved = false;
   private fd = 0;
+  /** A FIFO that nobody has opened for writing yet reads as if it had ended. One that we inherit is past that. */
+  private awaitsWriter = false;
 
-  /** With `polled`, reading an empty pipe returns at once. Opening a FIFO waits for its writer either way. */
+  /** With `polled`, neither opening nor reading a pipe waits. */
   constructor(
-    private readonly path: string,
+    path: string,
     polled: boolean,
     readonly name: string,
   ) {
     try {
-      if (path !== STANDARD_STREAM) this.fd = openSync(path, 'r');
+      if (path !== STANDARD_STREAM) this.fd = openSync(path, constants.O_RDONLY | (polled ? constants.O_NONBLOCK : 0));
       this.stats = fstatSync(this.fd, { bigint: true });
-      if (polled && (this.stats.isFIFO() || this.stats.isSocket())) this.stopBlocking();
+      const isPipe = this.stats.isFIFO() || this.stats.isSocket();
+      // Node has no fcntl, but it makes the pipe non-blocking when it creates the stream, which then stays paused.
+      if (polled && isPipe && path === STANDARD_STREAM) void process.stdin;
+      else this.awaitsWriter = polled && isPipe && !/^\/(dev|proc\/\w+)\/fd\//.test(path);
     } catch (cause) {
       this.close();
       throw ioError(`read ${this.name}`, cause);
@@ -59,11 +64,12 @@ export class FileSource implements ByteSource {
     try {
       const count = readSync(this.fd, target, offset, length, this.seekable ? this.position : null);
       this.position += count;
-      this.starved = false;
-      return count;
+      this.starved = this.awaitsWriter &&= count === 0;
+      return this.starved ? Read.Later : count;
     } catch (cause) {
       if (!wouldBlock(cause)) throw ioError(`read ${this.name}`, cause);
       this.starved = true;
+      this.awaitsWriter = false;
       return Read.Later;
     }
   }
@@ -71,14 +77,6 @@ export class FileSource implements ByteSource {
   close(): void {
     if (this.fd > 0) closeSync(this.fd);
     this.fd = -1;
-  }
-
-  private stopBlocking(): void {
-    // Node has no fcntl, but it makes the pipe non-blocking when it creates the stream, which then stays paused.
-    if (this.path === STANDARD_STREAM) return void process.stdin;
-    const blocking = this.fd;
-    this.fd = openSync(this.path, constants.O_RDONLY | constants.O_NONBLOCK);
-    closeSync(blocking);
   }
 
   private refuseTerminal(): void {

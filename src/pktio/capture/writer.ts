@@ -57,7 +57,7 @@ export class CaptureWriter {
     this.view = new DataView(this.bytes.buffer, this.bytes.byteOffset, this.bytes.length);
     this.sink = new FileSink(path, options.polled ?? false, outputName(name));
     this.outgoing = this.packed(fileHeader(this.encoding));
-    this.flush();
+    this.tryFlush();
   }
 
   /** Whether a flush must finish before another record is added. */

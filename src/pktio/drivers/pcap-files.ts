@@ -1,11 +1,18 @@
 import type { Runtime } from '../../odp/runtime.js';
 import { FileClaims } from '../capture/file-claims.js';
 import type { PcapInput } from './pcap-input.js';
+import type { PcapOutput } from './pcap-output.js';
 
 /** What the capture ports of one instance must know of each other. */
 export class InstanceFiles {
   readonly claims = new FileClaims();
   readonly inputs = new Set<PcapInput>();
+  readonly outputs = new Set<PcapOutput>();
+
+  /** Writes what the outputs take without waiting, and says whether none has more to write. */
+  tryFlush(): boolean {
+    return [...this.outputs].filter((output) => !output.flush()).length === 0;
+  }
 
   /** How much of the input has been read, from 0 to 1, if every input has a known end. */
   get progress(): number | undefined {

@@ -47,7 +47,12 @@ export class PcapInput {
     this.rows = memory.wordsAt(this.rowsAddress, ROWS_BYTES >> 2);
     try {
       const bytes = memory.bytes.subarray(this.bytesAddress, this.bytesAddress + Chunk.Bytes);
-      this.reader = new CaptureReader(settings.path, { interface: settings.interface, bytes, rows: this.rows, polled: true });
+      this.reader = new CaptureReader(settings.path, {
+        interface: settings.interface,
+        bytes,
+        rows: this.rows,
+        polled: true,
+      });
       const { file } = this.reader;
       if (settings.passes > 1 && !file.seekable) {
         throw new OdpError('BAD_ARGUMENT', `cannot loop ${file.name}: only a regular file can be read again`);

@@ -1,5 +1,6 @@
 import { OdpError } from '../../base/errors.js';
 import { oneOf, parseDecimal, parseInteger } from '../../base/validate.js';
+import { STANDARD_STREAM } from '../capture/byte-source.js';
 import type { InterfaceChoice } from '../capture/decoder.js';
 import type { DriverRequest } from '../driver.js';
 import type { Pace } from './pcap-timeline.js';
@@ -34,10 +35,21 @@ export function pcapSettings(request: DriverRequest): { input?: InputSettings; o
     if (keys[key] === '') throw usage(`a pcap port's ${key} is empty`);
   }
   return {
-    input: keys.in === undefined ? undefined : inputSettings(keys.in, keys),
+    input: keys.in === undefined ? undefined : inputSettings(pathOf(keys.in, 'in'), keys),
     output:
-      keys.out === undefined ? undefined : { path: keys.out, resolution: oneOf('res', keys.res ?? 'ns', ['ns', 'us']) },
+      keys.out === undefined
+        ? undefined
+        : { path: pathOf(keys.out, 'out'), resolution: oneOf('res', keys.res ?? 'ns', ['ns', 'us']) },
   };
+}
+
+/** A parent process may give us a socket as a standard stream, and that cannot be opened by its name. */
+export function isStandardStream(path: string, direction: 'in' | 'out'): boolean {
+  return [STANDARD_STREAM, `/dev/std${direction}`, direction === 'in' ? '/dev/fd/0' : '/dev/fd/1'].includes(path);
+}
+
+function pathOf(path: string, direction: 'in' | 'out'): string {
+  return isStandardStream(path, direction) ? STANDARD_STREAM : path;
 }
 
 function inputSettings(path: string, keys: Keys): InputSettings {

@@ -10,7 +10,14 @@ import type { PcapInput } from './pcap-input.js';
 import type { OutputSettings } from './pcap-keys.js';
 
 interface SendRoutines {
-  encodeRecords(handles: number, count: number, target: number, limit: number, pcapng: boolean, micros: boolean): number;
+  encodeRecords(
+    handles: number,
+    count: number,
+    target: number,
+    limit: number,
+    pcapng: boolean,
+    micros: boolean,
+  ): number;
 }
 
 /** How long a trickle of packets stays in the buffer, for whoever reads the capture as it grows. */
@@ -40,6 +47,7 @@ export class PcapOutput {
     this.routines = odp.thread.routines();
     this.words = odp.thread.memory.words;
     this.flushesByTimer = !formatOfName(settings.path).gzip;
+    filesOf(odp).outputs.add(this);
   }
 
   start(): void {
@@ -65,14 +73,16 @@ export class PcapOutput {
     return sent;
   }
 
-  /** What a pipe has no room for yet stays buffered until `close`. */
-  flush(): void {
-    if (this.openIfVetted() !== undefined) this.tryFlush();
+  /** Returns false if a pipe has no room for some of the output yet. `close` waits for that. */
+  flush(): boolean {
+    const done = this.openIfVetted() === undefined || this.tryFlush();
     if (this.failure !== undefined && !this.failureThrown) this.throwFailure();
+    return done;
   }
 
   close(): void {
     clearTimeout(this.timer);
+    filesOf(this.odp).outputs.delete(this);
     try {
       this.writer?.close();
     } finally {
@@ -86,7 +96,14 @@ export class PcapOutput {
     const { pcapng, nanosPerUnit } = writer.encoding;
     const handles = burst.address + first * 4;
     const limit = address + Chunk.TransferBytes;
-    const encoded = this.routines.encodeRecords(handles, count - first, address + writer.end, limit, pcapng, nanosPerUnit > 1);
+    const encoded = this.routines.encodeRecords(
+      handles,
+      count - first,
+      address + writer.end,
+      limit,
+      pcapng,
+      nanosPerUnit > 1,
+    );
     writer.end = this.words[this.odp.thread.results >> 2] - address;
     return encoded;
   }
@@ -113,7 +130,12 @@ export class PcapOutput {
     const { path, resolution } = this.settings;
     const bytes = this.odp.thread.memory.bytes.subarray(this.address, this.address + Chunk.Bytes);
     try {
-      return (this.writer = new CaptureWriter(path, { resolution, bytes, fcsLength: this.ownInput?.fcsLength, polled: true }));
+      return (this.writer = new CaptureWriter(path, {
+        resolution,
+        bytes,
+        fcsLength: this.ownInput?.fcsLength,
+        polled: true,
+      }));
     } catch (error) {
       this.failure = error;
       return this.throwFailure();

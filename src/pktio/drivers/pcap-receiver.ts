@@ -93,7 +93,7 @@ export class PcapReceiver {
       this.warnOfLength(row);
       return this.drop('too-long');
     }
-    const packet = odp.packet.alloc(pool, length);
+    const packet = odp.packet.allocAnyLength(pool, length);
     this.waitsForPool = packet === undefined;
     if (packet === undefined) return 0;
     burst.handles[position] = packet;

@@ -2,8 +2,7 @@ import { Chunk, Row } from '../capture/layout.js';
 
 /** When a capture's packets are due: as soon as they are asked for, at their own times, or at a rate. */
 export type Pace =
-  | { kind: 'none' | 'capture'; rate?: undefined }
-  | { kind: 'multiplier' | 'pps' | 'mbps'; rate: number };
+  { kind: 'none' | 'capture'; rate?: undefined } | { kind: 'multiplier' | 'pps' | 'mbps'; rate: number };
 
 /** A timestamp. Its nanoseconds may exceed a second. */
 export interface Moment {
@@ -62,7 +61,8 @@ export class Timeline {
 
   private findOrigin(rows: Int32Array, end: number): void {
     for (let row = 0; row < end && this.origin === undefined; row += Row.Width) {
-      if (rows[row + Row.Nanos] >= 0) this.origin = { seconds: rows[row + Row.Seconds] >>> 0, nanos: rows[row + Row.Nanos] };
+      if (rows[row + Row.Nanos] >= 0)
+        this.origin = { seconds: rows[row + Row.Seconds] >>> 0, nanos: rows[row + Row.Nanos] };
     }
   }
 

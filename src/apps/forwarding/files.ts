@@ -1,0 +1,125 @@
+import { setTimeout } from 'node:timers/promises';
+import { Option } from 'commander';
+import { badArgument, filesOf, isStandardStream, OdpError } from '../../index.js';
+import { decimalOption, integerOption } from '../options.js';
+import { showProgress } from './files-progress.js';
+import { type Feature, type Plan, type PortPlan, portPlan, type Session } from './plan.js';
+
+interface FileFlags {
+  in?: string;
+  out?: string;
+  res?: string;
+  iface?: string;
+  loop?: number;
+  loopdelayMs?: number;
+  limit?: number;
+  multiplier?: number;
+  pps?: number;
+  mbps?: number;
+  topspeed?: boolean;
+  stage?: string[];
+}
+
+const PACE_KEYS = ['pace', 'multiplier', 'pps', 'mbps'];
+const PACE_FLAGS = ['multiplier', 'pps', 'mbps', 'topspeed'];
+
+/** The value that a pcap port has for a key, in its name or beside it. */
+export function pcapKey({ name, keys }: PortPlan, key: string): string | undefined {
+  const [prefix, ...parts] = name.split(':');
+  if (prefix !== 'pcap') return undefined;
+  return keys[key] ?? parts.find((part) => part.startsWith(`${key}=`))?.slice(key.length + 1);
+}
+
+function pathOption(flags: string, description: string): Option {
+  const option = new Option(flags, description);
+  return option.argParser((path, earlier?: string) => {
+    if (earlier !== undefined) throw usage(`${option.long} is given twice: for more files, use --if pcap:...`);
+    if (path === '') throw badArgument(option.long!, 'a file name or -', path);
+    return path;
+  });
+}
+
+function paceOption(option: Option): Option {
+  return option.conflicts(PACE_FLAGS.filter((flag) => flag !== option.attributeName()));
+}
+
+function usage(message: string): OdpError {
+  return new OdpError('BAD_ARGUMENT', message);
+}
+
+/** Gives the flags' values to each pcap port that has a file in that `direction`. */
+function applyKeys(plan: Plan, direction: 'in' | 'out', keys: [flag: string, key: string, value: unknown][]): void {
+  const ports = plan.ports.filter((port) => pcapKey(port, direction) !== undefined);
+  for (const [flag, key, value] of keys) {
+    if (value === undefined) continue;
+    if (ports.length === 0) throw usage(`${flag} needs a capture: give --${direction} FILE`);
+    for (const port of ports) port.keys[key] = String(value);
+  }
+}
+
+function planInputs(plan: Plan, flags: FileFlags): void {
+  applyKeys(plan, 'in', [
+    ['--iface', 'iface', flags.iface],
+    ['--loop', 'loops', flags.loop],
+    ['--loopdelay-ms', 'loopdelay-ms', flags.loopdelayMs],
+    ['--limit', 'limit', flags.limit],
+    ['--multiplier', 'multiplier', flags.multiplier],
+    ['--pps', 'pps', flags.pps],
+    ['--mbps', 'mbps', flags.mbps],
+    ['--topspeed', 'pace', flags.topspeed && 'none'],
+  ]);
+  if (plan.instance.clock !== 'virtual') return;
+  // Time costs nothing there, and stages' timers then fire at the capture's own times.
+  for (const port of plan.ports) {
+    const isPaced = PACE_KEYS.some((key) => pcapKey(port, key) !== undefined);
+    if (pcapKey(port, 'in') !== undefined && !isPaced) port.keys.pace = 'capture';
+  }
+}
+
+function planOutputs(plan: Plan, flags: FileFlags): void {
+  applyKeys(plan, 'out', [['--res', 'res', flags.res]]);
+  plan.stdoutTaken ||= plan.ports.some((port) => isStandardStream(pcapKey(port, 'out') ?? '', 'out'));
+  if (plan.stdoutTaken && plan.json) throw usage('a capture and --json cannot both go to standard output');
+}
+
+/** Such a run would empty the file and then wait for ever. An app that makes its own traffic has no `loopFrames`. */
+function refuseOutputAlone(plan: Plan, flags: FileFlags): void {
+  const hasSource =
+    flags.in !== undefined || flags.stage !== undefined || plan.ports.length > 1 || plan.loopFrames === 0;
+  if (flags.out !== undefined && !hasSource) throw usage('--out has nothing to write: give --in FILE or --if PORT');
+}
+
+/** Closing a port would wait for a slow reader too, but deaf to signals. */
+async function awaitReaders({ odp, plan }: Session): Promise<void> {
+  while (!filesOf(odp).tryFlush() && !plan.stop.signal.aborted) await setTimeout(1);
+}
+
+/** `--in` and `--out`, and how the captures of all pcap ports are replayed. */
+export const files: Feature<FileFlags> = {
+  addOptions(command) {
+    const most = Number.MAX_SAFE_INTEGER;
+    command
+      .optionsGroup('Captures:')
+      .addOption(pathOption('--in <file>', 'read this pcap or pcapng capture, plain or gzip; - is standard input'))
+      .addOption(pathOption('--out <file>', 'write pcap or, by its name, .pcapng or .gz; - is standard output'))
+      .addOption(new Option('--res <unit>', "the output's timestamps (default: ns)").choices(['ns', 'us']))
+      .option('--iface <interface>', 'read only this pcapng interface, by number or name')
+      .addOption(integerOption('--loop <n>', 'passes through the input; 0 is endless', 0, most))
+      .addOption(decimalOption('--loopdelay-ms <n>', 'time between passes', 0, 1e9))
+      .addOption(integerOption('--limit <n>', 'end the input after this many packets', 1, most))
+      .addOption(paceOption(decimalOption('--multiplier <x>', "replay at x times the capture's speed", 1e-6, 1e12)))
+      .addOption(paceOption(decimalOption('--pps <n>', 'replay at n packets a second', 1e-6, 1e12)))
+      .addOption(paceOption(decimalOption('--mbps <n>', 'replay at n megabits a second', 1e-6, 1e12)))
+      .addOption(paceOption(new Option('--topspeed', "ignore the capture's times, on the virtual clock too")));
+  },
+
+  prepare(plan, flags) {
+    const paths = Object.entries({ in: flags.in, out: flags.out }).filter(([, path]) => path !== undefined);
+    if (paths.length > 0) plan.ports.push(portPlan('pcap', Object.fromEntries(paths) as Record<string, string>));
+    planInputs(plan, flags);
+    planOutputs(plan, flags);
+    plan.onOpen.push(() => refuseOutputAlone(plan, flags));
+    showProgress(plan);
+    plan.onEnd.push(awaitReaders);
+  },
+};
