@@ -13,6 +13,7 @@ const APPS: Record<string, { summary: string; load: () => Promise<App> }> = {
   l2fwd: { summary: 'forward between ports and rewrite MAC addresses', load: () => import('./l2fwd.js') },
   run: { summary: 'forward between ports through stages, changing nothing else', load: () => import('./run.js') },
   info: { summary: 'print what a port is and can do', load: () => import('./info.js') },
+  gpu: { summary: 'check and time an emulated or real GPU', load: () => import('./gpu.js') },
 };
 
 async function main(args: string[]): Promise<void> {
