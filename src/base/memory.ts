@@ -72,7 +72,7 @@ export class SharedMemory {
       const message = `${purpose} needs ${size} bytes, more than is left of the instance's ${total}: raise the memory option`;
       throw new OdpError('EXHAUSTED', message);
     }
-    if (reused) this.bytes.fill(0, address, address + size);
+    this.bytes.fill(0, address, address + reused);
     return address;
   }
 

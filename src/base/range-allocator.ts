@@ -16,8 +16,8 @@ export class RangeAllocator {
     private readonly end: number,
   ) {}
 
-  /** `start` is -1 when nothing fits. A range that is not `reused` has never been handed out. */
-  take(size: number): { start: number; reused: boolean } {
+  /** `start` is -1 when nothing fits. `reused` counts the range's first units that were handed out before. */
+  take(size: number): { start: number; reused: number } {
     const { state } = this;
     return withLock(state, Header.Lock, () => {
       for (let gap = Header.Gaps; gap < this.gapsEnd; gap += 2) {
@@ -25,12 +25,17 @@ export class RangeAllocator {
         if (state[gap + 1] - from < size) continue;
         state[gap] += size;
         if (state[gap] === state[gap + 1]) this.removeGap(gap);
-        return { start: from, reused: true };
+        return { start: from, reused: size };
       }
-      const from = this.start + state[Header.Top];
-      if (size > this.end - from) return { start: -1, reused: false };
-      state[Header.Top] += size;
-      return { start: from, reused: false };
+      // A gap that reaches the top grows into the space above it.
+      const top = this.start + state[Header.Top];
+      const lastGap = this.gapsEnd - 2;
+      const growsGap = lastGap >= Header.Gaps && state[lastGap + 1] === top;
+      const from = growsGap ? state[lastGap] : top;
+      if (size > this.end - from) return { start: -1, reused: 0 };
+      if (growsGap) this.removeGap(lastGap);
+      state[Header.Top] = from + size - this.start;
+      return { start: from, reused: top - from };
     });
   }
 
