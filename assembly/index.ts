@@ -5,3 +5,4 @@ export * from './ring';
 export { bindThread } from './thread';
 export * from './mac-rewrite';
 export * from './port';
+export * from './capture';

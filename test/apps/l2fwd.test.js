@@ -26,7 +26,10 @@ for (const mode of ['0', '1', '2', '3', '4']) {
     const { status, output } = await inFolder(t, ['l2fwd', ...PORTS, '-m', mode, '-o', String(mode % 2), '--checks']);
     t.is(status, 0);
     t.deepEqual(new Set(output().map(addresses)), new Set(['02:00:00:00:00:02 > 02:00:00:00:00:01']));
-    t.deepEqual(output().map((frame) => frame.subarray(12)), frames.map((frame) => frame.subarray(12)));
+    t.deepEqual(
+      output().map((frame) => frame.subarray(12)),
+      frames.map((frame) => frame.subarray(12)),
+    );
   });
 }
 
@@ -57,7 +60,7 @@ test('loop ports alone circulate injected frames, and the accounts balance', asy
 for (const signal of ['SIGINT', 'SIGTERM']) {
   test(`${signal} ends an endless run with its table`, async (t) => {
     const { child, result } = startCommand(['l2fwd', '--if', 'loop0', '-t', '0', '-a', '0.1']);
-    for (let seen = ''; !/max pps/.test(seen); ) seen += (await once(child.stdout, 'data'))[0];
+    for (let seen = ''; !/max pps/.test(seen);) seen += (await once(child.stdout, 'data'))[0];
     child.kill(signal);
     const { status, stdout } = await result;
     t.is(status, 0);
@@ -80,12 +83,18 @@ test("a user's TypeScript stage gets its argument, and its drops are shown by re
   const args = ['run', ...PORTS, '--stage', './odd.ts=odd-id'];
   const { stdout, output } = await inFolder(t, args, { 'odd.ts': DROP_ODD });
   t.regex(stdout, /^stages +50 +odd-id 50$/m);
-  t.deepEqual(output(), frames.filter((_, i) => i % 2 === 0));
-  t.deepEqual(JSON.parse((await inFolder(t, [...args, '--json'], { 'odd.ts': DROP_ODD })).stdout).dropped, { 'odd-id': 50 });
+  t.deepEqual(
+    output(),
+    frames.filter((_, i) => i % 2 === 0),
+  );
+  t.deepEqual(JSON.parse((await inFolder(t, [...args, '--json'], { 'odd.ts': DROP_ODD })).stdout).dropped, {
+    'odd-id': 50,
+  });
 });
 
 test("an error in a user's stage has its stack, and what went before is written", async (t) => {
-  const stage = "let calls = 0;\nexport default () => ({ process() { if (++calls === 2) throw new Error('planted'); } });";
+  const stage =
+    "let calls = 0;\nexport default () => ({ process() { if (++calls === 2) throw new Error('planted'); } });";
   const { status, stderr, output } = await inFolder(t, ['run', ...PORTS, '--stage', 'bad.js'], { 'bad.js': stage });
   t.is(status, 2);
   t.regex(stderr, /planted\n.*bad\.js:2/);

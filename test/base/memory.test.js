@@ -10,9 +10,12 @@ import { Thread } from '../../dist/base/thread.js';
 const MIB = 1 << 20;
 
 test('ranges never overlap, and all space is whole again once they are given back', (t) => {
-  const steps = fc.array(fc.oneof(fc.record({ take: fc.integer({ min: 1, max: 90 }) }), fc.record({ give: fc.nat() })), {
-    minLength: 60,
-  });
+  const steps = fc.array(
+    fc.oneof(fc.record({ take: fc.integer({ min: 1, max: 90 }) }), fc.record({ give: fc.nat() })),
+    {
+      minLength: 60,
+    },
+  );
   const property = fc.property(steps, (actions) => {
     const allocator = new RangeAllocator(new Int32Array(new SharedArrayBuffer(1024)), 10, 1010);
     const live = [];

@@ -13,7 +13,10 @@ test('alarms fire at their time, in the order they were set, unless cancelled', 
     planned.forEach(({ cancelled }, id) => cancelled && t.true(set[id].cancel()));
     clock.sleep(31);
     const expected = planned.flatMap(({ delay, cancelled }, id) => (cancelled ? [] : [[id, delay]]));
-    t.deepEqual(fired, expected.sort((a, b) => a[1] - b[1]));
+    t.deepEqual(
+      fired,
+      expected.sort((a, b) => a[1] - b[1]),
+    );
     t.false(set.some((alarm) => alarm.cancel()));
   });
   fc.assert(property, { seed: 1, numRuns: 50 });

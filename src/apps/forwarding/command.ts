@@ -1,6 +1,7 @@
 import { Console } from 'node:console';
 import type { Command } from 'commander';
 import { basics } from './basics.js';
+import { files } from './files.js';
 import { loopTraffic } from './loop-traffic.js';
 import { emptyPlan, type Feature } from './plan.js';
 import { rateLine } from './rate-line.js';
@@ -8,7 +9,7 @@ import { runPlan } from './session.js';
 import { printOutcome } from './summary.js';
 
 /** These name the ports, so they come before the app's own features. */
-const BEFORE_APP: Feature[] = [basics];
+const BEFORE_APP: Feature[] = [basics, files];
 /** These adapt to what the app has asked for. */
 const AFTER_APP: Feature[] = [loopTraffic, rateLine];
 
