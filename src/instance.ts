@@ -5,6 +5,7 @@ import { type Clock, RealClock, VirtualClock } from './odp/clock.js';
 import { Observers } from './odp/observers.js';
 import { Queues } from './odp/queues.js';
 import { Scheduler } from './odp/scheduler.js';
+import { SharedBlocks } from './odp/shm.js';
 import type { Odp } from './pipeline/odp.js';
 import { Pipeline, type PipelineOptions } from './pipeline/pipeline.js';
 import { Pktios } from './pktio/pktios.js';
@@ -35,6 +36,7 @@ export class Instance implements Odp {
   readonly event: Events;
   readonly queue: Queues;
   readonly scheduler: Scheduler;
+  readonly shm: SharedBlocks;
   readonly pktio: Pktios;
   private readonly pipelines: Pipeline[] = [];
 
@@ -51,6 +53,7 @@ export class Instance implements Odp {
     this.event = new Events(this.allocator);
     this.queue = new Queues(this);
     this.scheduler = new Scheduler(this);
+    this.shm = new SharedBlocks(memory);
     this.pktio = new Pktios(this);
   }
 

@@ -5,6 +5,7 @@ import type { Root, SharedMemory } from './memory.js';
 const enum Header {
   Lock,
   Version,
+  OuterLock,
   Slots,
 }
 
@@ -59,6 +60,11 @@ export class SharedTable<Settings, T> {
       return index;
     });
     return this.get(added)!;
+  }
+
+  /** Runs `action` in one thread at a time. It may use the table: to add an entry that it did not find, say. */
+  exclusively<Result>(action: () => Result): Result {
+    return withLock(this.words, Header.OuterLock, action);
   }
 
   get(index: number): T | undefined {

@@ -7,6 +7,7 @@ import type { Clock } from './clock.js';
 import type { Observers } from './observers.js';
 import type { Queues } from './queues.js';
 import type { Scheduler } from './scheduler.js';
+import type { SharedBlocks } from './shm.js';
 
 /** What an instance offers below its ports, as one thread sees it. Drivers are written against this. */
 export interface Runtime {
@@ -20,6 +21,7 @@ export interface Runtime {
   readonly event: Events;
   readonly queue: Queues;
   readonly scheduler: Scheduler;
+  readonly shm: SharedBlocks;
   /** What went amiss without being an error, such as a capture that was cut off. Add to it freely. */
   readonly warnings: string[];
   /** @internal */
