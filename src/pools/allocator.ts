@@ -3,11 +3,13 @@ import { Limit } from '../base/memory-map.js';
 import { Root } from '../base/memory.js';
 import { SharedTable } from '../base/shared-table.js';
 import type { Thread } from '../base/thread.js';
+import { badArgument } from '../base/validate.js';
 import { Burst } from './burst.js';
 import { Checker } from './checker.js';
 import { clearExtras, descriptorOf, validDescriptor } from './descriptors.js';
+import { typeOfKind } from './event-types.js';
 import type { Event } from './handles.js';
-import { Field, State } from './layout.js';
+import { Field, type Kind, State } from './layout.js';
 import { Pool, type PoolSettings } from './pool.js';
 
 interface PoolRoutines {
@@ -40,6 +42,15 @@ export class Allocator {
   checkPool(pool: Pool): void {
     if (this.pools.get(pool.index) === pool) return;
     throw new OdpError('BAD_STATE', `pool "${pool.name}" was destroyed, or belongs to another instance`);
+  }
+
+  /** Throws unless `pool` exists and its events are of `kind`. */
+  checkPoolOf(kind: Kind, pool: Pool): void {
+    if (!(pool instanceof Pool)) throw badArgument('a pool', 'what odp.pool.create returns', pool);
+    if (pool.shape.kind !== kind) {
+      throw badArgument(`the type of pool "${pool.name}"`, typeOfKind(kind), pool.type);
+    }
+    this.checkPool(pool);
   }
 
   poolOf(descriptor: number): Pool {
@@ -94,6 +105,7 @@ export class Allocator {
         this.checker.checkGuard(this.poolOf(segment), segment, descriptor);
       }
     }
+    if ((state & State.Container) !== 0) this.freeContents(descriptor);
     this.freeChain(descriptor);
   }
 
@@ -125,6 +137,10 @@ export class Allocator {
     for (let index = 0; index < Limit.Pools; index++) {
       if (this.pools.get(index) !== undefined) this.routines.flushCache(index);
     }
+  }
+
+  private freeContents(vector: number): void {
+    this.freeMany(this.words[vector + Field.Data], this.words[vector + Field.Len]);
   }
 
   private allocSegment(pool: Pool, len: number): number {

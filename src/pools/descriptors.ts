@@ -1,6 +1,7 @@
 import { OdpError } from '../base/errors.js';
+import { typeOfKind } from './event-types.js';
 import type { Event } from './handles.js';
-import { Extra, Field, Handle, Kind, State } from './layout.js';
+import { Extra, Field, Handle, type Kind, State } from './layout.js';
 
 /** The position in `words` of the descriptor of a handle that is known to be valid. */
 export function descriptorOf(handle: number): number {
@@ -18,13 +19,13 @@ export function kindOf(words: Int32Array, descriptor: number): Kind {
   return (words[descriptor + Field.State] & State.KindMask) >> State.KindShift;
 }
 
-/** Says why a handle is of no use. */
-export function badHandle(words: Int32Array, handle: number): OdpError {
+/** Says why a handle is of no use to a call that takes a `wanted`. */
+export function badHandle(words: Int32Array, handle: number, wanted = 'packet'): OdpError {
   const descriptor = descriptorOf(handle);
   const current = words[descriptor + Field.Handle];
   let problem = 'was already freed or sent';
   if (!Number.isInteger(handle) || handle <= 0 || current === 0) problem = 'is not a handle of this instance';
-  else if (current === handle) problem = 'is not a packet';
+  else if (current === handle) problem = `is of type ${typeOfKind(kindOf(words, descriptor))}, not ${wanted}`;
   else if (current === ~handle) problem = "was sent or enqueued, and is no longer the caller's";
   return new OdpError('BAD_HANDLE', `handle ${handle} ${problem}`);
 }

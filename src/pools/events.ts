@@ -1,60 +1,57 @@
-import type { Allocator } from './allocator.js';
-import { Burst } from './burst.js';
-import { descriptorOf, kindOf, validDescriptor } from './descriptors.js';
-import type { Event, Packet } from './handles.js';
-import { Field, Kind } from './layout.js';
-import type { Pool } from './pool.js';
+import { integerIn } from '../base/validate.js';
+import { descriptorOf, kindOf, setExtra, validDescriptor } from './descriptors.js';
+import { EventCalls } from './event-calls.js';
+import { type EventType, isVector, typeOfKind } from './event-types.js';
+import type { BufferEvent, DmaCompletion, Event, Packet, Timeout, Vector } from './handles.js';
+import { Extra, Field, Kind } from './layout.js';
 
-/** In the order of `Kind`. */
-const EVENT_TYPES = [
-  'packet',
-  'buffer',
-  'timeout',
-  'packet-vector',
-  'event-vector',
-  'tx-completion',
-  'dma-completion',
-] as const;
+/** The handle that goes with each type of event. */
+interface Handles {
+  packet: Packet;
+  buffer: BufferEvent;
+  timeout: Timeout;
+  'packet-vector': Vector<Packet>;
+  'event-vector': Vector;
+  'tx-completion': Event;
+  'dma-completion': DmaCompletion;
+}
 
-export type EventType = (typeof EVENT_TYPES)[number];
-
-/** `odp.event`: what can be done with an event of any type. */
-export class Events {
-  private readonly allocator: Allocator;
-
-  /** @internal */
-  constructor(allocator: Allocator) {
-    this.allocator = allocator;
-  }
-
-  burst(capacity: number): Burst<Event> {
-    return new Burst(this.allocator.thread.memory, capacity);
-  }
-
-  /** Whether the handle is live. */
+/** `odp.event`: what can be done with an event of any type. Freeing a vector here also frees the events in it. */
+export class Events extends EventCalls<Event> {
+  /** Whether the handle is live and, if it is a vector's, whether those in it are. */
   isValid(event: Event): boolean {
-    return event > 0 && this.allocator.words[descriptorOf(event) + Field.Handle] === event;
+    const { words } = this;
+    const descriptor = descriptorOf(event);
+    if (!(event > 0) || words[descriptor + Field.Handle] !== event) return false;
+    if (!isVector(kindOf(words, descriptor))) return true;
+    const members = this.memory.wordsAt(words[descriptor + Field.Data], words[descriptor + Field.Len]);
+    return members.every((member) => this.isValid(member as Event));
   }
 
   type(event: Event): EventType {
-    const { words } = this.allocator;
-    return EVENT_TYPES[kindOf(words, validDescriptor(words, event)) - Kind.Packet];
+    return typeOfKind(kindOf(this.words, this.descriptor(event)));
+  }
+
+  /** Whether the event is of `type`. It narrows the handle's TypeScript type. */
+  is<K extends EventType>(event: Event, type: K): event is Handles[K] {
+    return this.type(event) === type;
   }
 
   isPacket(event: Event): event is Packet {
-    return this.type(event) === 'packet';
+    return kindOf(this.words, this.descriptor(event)) === Kind.Packet;
   }
 
-  pool(event: Event): Pool {
-    return this.allocator.poolOf(validDescriptor(this.allocator.words, event));
+  /** The flow that a flow-aware scheduler keeps the event in. A new event has 0. */
+  flowId(event: Event): number {
+    return this.words[this.descriptor(event) + Extra.FlowId] >>> 0;
   }
 
-  free(event: Event): void {
-    this.allocator.free(event);
+  setFlowId(event: Event, flowId: number): void {
+    setExtra(this.words, this.changeable(event), Extra.FlowId, integerIn('a flow id', flowId, 0, 0xffffffff));
   }
 
-  freeBurst(burst: Burst<Event>, count: number): void {
-    burst.check(this.allocator.thread.memory, count);
-    this.allocator.freeMany(burst.address, count);
+  /** @internal */
+  descriptor(event: Event): number {
+    return validDescriptor(this.words, event);
   }
 }

@@ -60,6 +60,9 @@ export const enum Extra {
   Mark,
   /** The scheduler's flow. */
   FlowId,
+  PayloadOffset,
+  /** A 64-bit float, so it takes two words. */
+  UserValue,
   End = First + 14,
   /** These two are the scheduler's while an event waits for its turn, and are never cleared. */
   ReorderLink = End,
@@ -78,6 +81,7 @@ export const enum State {
   HasTransmitOptions = 1 << 14,
   /** Followed by `--trace`. */
   Traced = 1 << 15,
+  UserFlag = 1 << 16,
 
   HasExtras = 1 << 20,
   /** Some of the bytes belong to another packet too, and may not be written. */
@@ -85,6 +89,8 @@ export const enum State {
   /** A stage holds it. */
   Held = 1 << 22,
   Checked = 1 << 23,
+  /** A vector, which takes the events in it along when it is freed as an event. */
+  Container = 1 << 24,
   /** With any of these bits, freeing takes more than returning the descriptor. */
   NeedsCare = 0x7ff << 20,
 }

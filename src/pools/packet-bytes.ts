@@ -1,7 +1,7 @@
 import { OdpError } from '../base/errors.js';
-import type { SharedMemory } from '../base/memory.js';
 import type { Allocator } from './allocator.js';
 import { badHandle } from './descriptors.js';
+import { EventCalls } from './event-calls.js';
 import type { Packet } from './handles.js';
 import { Field, Handle, Kind, State } from './layout.js';
 
@@ -10,22 +10,14 @@ interface CopyRoutines {
 }
 
 /** The part of `odp.packet` that reads and writes a packet's bytes. Numbers are in network byte order. */
-export class PacketBytes {
-  /** @internal */
-  readonly allocator: Allocator;
-  /** @internal */
-  readonly memory: SharedMemory;
-  /** @internal */
-  readonly words: Int32Array;
+export class PacketBytes extends EventCalls<Packet> {
   /** @internal */
   readonly bytes: Uint8Array;
   private readonly routines: CopyRoutines;
 
   /** @internal */
   constructor(allocator: Allocator) {
-    this.allocator = allocator;
-    this.memory = allocator.thread.memory;
-    this.words = this.memory.words;
+    super(allocator);
     this.bytes = this.memory.bytes;
     this.routines = allocator.thread.routines();
   }

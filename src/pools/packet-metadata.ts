@@ -3,7 +3,6 @@ import { clearExtras, setExtra } from './descriptors.js';
 import type { Packet } from './handles.js';
 import { Extra, Field, State, Unset } from './layout.js';
 import { PacketBytes } from './packet-bytes.js';
-import type { Pool } from './pool.js';
 
 const NS_PER_SECOND = 1_000_000_000n;
 const LATEST_TIME = 2n ** 32n * NS_PER_SECOND - 1n;
@@ -17,18 +16,25 @@ const COPIED_FIELDS = [
   Field.ErrorsAndL2,
   Field.L3AndL4,
 ];
-const COPIED_STATE = State.HasFlowHash | State.Traced;
+const COPIED_STATE = State.HasFlowHash | State.Traced | State.UserFlag;
 
 /** The part of `odp.packet` that deals with what travels beside the bytes. */
 export class PacketMetadata extends PacketBytes {
-  pool(packet: Packet): Pool {
-    return this.allocator.poolOf(this.descriptor(packet));
-  }
-
   /** The index of the port that received the packet. */
   inputIndex(packet: Packet): number | undefined {
     const input = this.words[this.descriptor(packet) + Field.Input];
     return input === 0 ? undefined : input - 1;
+  }
+
+  /** Says that the packet came in by the port with this index, or by none. */
+  setInputIndex(packet: Packet, index: number | undefined): void {
+    const input = index === undefined ? 0 : integerIn("a port's index", index, 0, 0xffff) + 1;
+    this.words[this.changeable(packet) + Field.Input] = input;
+  }
+
+  /** The mark of the classifier's last matching rule, or 0. */
+  mark(packet: Packet): number {
+    return this.words[this.descriptor(packet) + Extra.Mark] >>> 0;
   }
 
   /** The length on the wire: more than `len` if the capture cut the frame short. */
@@ -82,14 +88,6 @@ export class PacketMetadata extends PacketBytes {
     }
     setExtra(this.words, head, Extra.FlowHash, integerIn('a flow hash', hash, 0, 0xffffffff));
     this.words[head + Field.State] |= State.HasFlowHash;
-  }
-
-  /** A live view of the pool's `userAreaSize` bytes that go with the packet. Allocation does not clear them. */
-  userArea(packet: Packet): Uint8Array {
-    const head = this.descriptor(packet);
-    const pool = this.allocator.poolOf(head);
-    const start = pool.userAreaOf(head);
-    return this.bytes.subarray(start, start + pool.shape.userAreaSize);
   }
 
   /** @internal Of the user area, as much is copied as fits. */

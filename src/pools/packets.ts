@@ -1,26 +1,24 @@
 import { OdpError } from '../base/errors.js';
 import { describe } from '../base/text.js';
 import { badArgument, integerIn } from '../base/validate.js';
-import { Burst } from './burst.js';
+import type { Burst } from './burst.js';
 import type { Packet } from './handles.js';
-import { Field } from './layout.js';
+import { Field, Kind } from './layout.js';
 import { PacketHeaders } from './packet-headers.js';
 import type { Pool } from './pool.js';
 
 /** `odp.packet`. Whoever allocates, copies or receives a packet owns it until they free, send or enqueue it. */
 export class Packets extends PacketHeaders {
-  burst(capacity: number): Burst {
-    return new Burst(this.memory, capacity);
-  }
-
   /** Its bytes are not cleared. Undefined if the pool is too empty, or `len` is 0 or past the pool's `maxLen`. */
   alloc(pool: Pool, len: number): Packet | undefined {
+    this.allocator.checkPoolOf(Kind.Packet, pool);
     return isAllocatable(pool, len) ? this.allocAnyLength(pool, len) : undefined;
   }
 
   /** Puts up to `count` new packets in `burst` and returns how many; -1 for a length that `alloc` refuses. */
   allocBurst(pool: Pool, len: number, burst: Burst, count: number): number {
     burst.check(this.memory, count);
+    this.allocator.checkPoolOf(Kind.Packet, pool);
     if (!isAllocatable(pool, len)) return -1;
     if (len <= pool.shape.segLen) return this.allocator.allocMany(pool, burst.address, count, len);
     for (let i = 0; i < count; i++) {
@@ -50,15 +48,6 @@ export class Packets extends PacketHeaders {
     this.copyFromPacket(copy, 0, packet, 0, len);
     this.copyMetadata(copy, packet);
     return copy;
-  }
-
-  free(packet: Packet): void {
-    this.allocator.free(packet);
-  }
-
-  freeBurst(burst: Burst, count: number): void {
-    burst.check(this.memory, count);
-    this.allocator.freeMany(burst.address, count);
   }
 
   print(packet: Packet): string {

@@ -4,6 +4,7 @@ import { Root, roundUp, type SharedMemory } from '../base/memory.js';
 import { RangeAllocator } from '../base/range-allocator.js';
 import { Ring } from '../base/ring.js';
 import type { Thread } from '../base/thread.js';
+import { isVector } from './event-types.js';
 import { CacheField, PoolField, State } from './layout.js';
 import type { PoolShape } from './pool-params.js';
 
@@ -38,7 +39,8 @@ function descriptorRanges(memory: SharedMemory): RangeAllocator {
 
 function layOutBlock(memory: SharedMemory, shape: PoolShape): Omit<PoolStorage, 'firstIndex' | 'ring'> {
   // An odd number of lines spreads the packets' first bytes over all sets of the processor's cache.
-  const bufferStride = (Math.ceil((shape.headroom + shape.segLen + GUARD_BYTES) / LINE) | 1) * LINE;
+  const lines = Math.ceil((roundUp(shape.headroom, shape.align) + shape.segLen + GUARD_BYTES) / LINE) | 1;
+  const bufferStride = roundUp(lines * LINE, shape.align);
   const cacheStride = roundUp(CacheField.Slots + (shape.cacheSize + CacheField.Slack) * 4, LINE);
   const cacheBytes = cacheStride * Limit.Threads;
   const userAreaBytes = roundUp(shape.userAreaSize, 8) * shape.segments;
@@ -72,8 +74,10 @@ export function allocateStorage(thread: Thread, index: number, shape: PoolShape,
   record[PoolField.CacheStride] = storage.cacheStride;
   record[PoolField.CacheSize] = shape.cacheSize;
   record[PoolField.Headroom] = shape.headroom;
-  record[PoolField.FreshState] = index | (shape.kind << State.KindShift) | (checks ? State.Checked : 0);
-  thread.routines<FillRoutines>().fillPool(index, firstIndex, shape.segments, storage.buffers, storage.bufferStride);
+  const care = (checks ? State.Checked : 0) | (isVector(shape.kind) ? State.Container : 0);
+  record[PoolField.FreshState] = index | (shape.kind << State.KindShift) | care;
+  const firstBuffer = storage.buffers + roundUp(shape.headroom, shape.align) - shape.headroom;
+  thread.routines<FillRoutines>().fillPool(index, firstIndex, shape.segments, firstBuffer, storage.bufferStride);
   return storage;
 }
 

@@ -4,6 +4,7 @@ import { roundUp } from '../base/memory.js';
 import { Ring } from '../base/ring.js';
 import { describe } from '../base/text.js';
 import type { Allocator } from './allocator.js';
+import { type EventType, typeOfKind } from './event-types.js';
 import { CacheField, Field, Handle, State } from './layout.js';
 import type { PoolParams, PoolShape } from './pool-params.js';
 import { freeStorage, type PoolStorage } from './pool-storage.js';
@@ -25,6 +26,7 @@ export interface PoolStats {
 /** @internal */
 export interface PoolSettings {
   name: string;
+  params: PoolParams;
   shape: PoolShape;
   storage: PoolStorage;
 }
@@ -37,9 +39,12 @@ const COUNTERS = {
   cacheFreeOps: CacheField.CacheFreeOps,
 };
 
-/** A fixed stock of packets. It never grows and never blocks. */
+/** A fixed stock of events of one type. It never grows and never blocks. */
 export class Pool {
   readonly name: string;
+  readonly type: EventType;
+  /** The parameters in force, with the defaults filled in. */
+  readonly params: Readonly<PoolParams>;
   /** Below `capabilities.maxPools`, and unique among the pools that exist. */
   readonly index: number;
   /** @internal */
@@ -55,14 +60,10 @@ export class Pool {
     this.allocator = allocator;
     this.index = index;
     this.name = settings.name;
+    this.type = typeOfKind(settings.shape.kind);
+    this.params = Object.freeze(settings.params);
     this.shape = settings.shape;
     this.storage = settings.storage;
-  }
-
-  /** The parameters in force, with the defaults filled in. */
-  get params(): Required<PoolParams> {
-    const { num, len, segLen, maxLen, headroom, userAreaSize, cacheSize } = this.shape;
-    return { num, len, segLen, maxLen, headroom, userAreaSize, cacheSize };
   }
 
   toU64(): bigint {
@@ -91,7 +92,7 @@ export class Pool {
   }
 
   print(): string {
-    return describe(`pool ${this.name}`, { index: this.index, ...this.params, ...this.stats() });
+    return describe(`pool ${this.name}`, { index: this.index, ...(this.params as object), ...this.stats() });
   }
 
   /** Where the packets that are out were allocated, with a count for each place. Places need checked mode. */
@@ -134,9 +135,11 @@ export class Pool {
   }
 
   /** @internal */
-  userAreaOf(descriptor: number): number {
+  userAreaOf(descriptor: number): Uint8Array {
+    const { userAreaSize } = this.shape;
     const position = (descriptor >> Handle.WordShift) - this.storage.firstIndex;
-    return this.storage.userAreas + position * roundUp(this.shape.userAreaSize, 8);
+    const start = this.storage.userAreas + position * roundUp(userAreaSize, 8);
+    return this.allocator.thread.memory.bytes.subarray(start, start + userAreaSize);
   }
 
   private cacheOf(threadId: number): number {
@@ -146,7 +149,7 @@ export class Pool {
   private leakError(): OdpError {
     const sites = [...this.outstanding()];
     const total = sites.reduce((sum, [, count]) => sum + count, 0);
-    const summary = `cannot destroy pool "${this.name}": ${total} ${total === 1 ? 'packet is' : 'packets are'} still out`;
+    const summary = `cannot destroy pool "${this.name}": ${total} ${this.type}${total === 1 ? ' is' : 's are'} still out`;
     return new OdpError('LEAK', [summary, ...sites.map(([site, count]) => `  ${count} allocated ${site}`)].join('\n'));
   }
 }

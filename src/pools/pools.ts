@@ -1,7 +1,8 @@
 import { badArgument } from '../base/validate.js';
 import type { Allocator } from './allocator.js';
+import { Handle } from './layout.js';
 import type { Pool } from './pool.js';
-import { packetPoolShape, POOL_CAPABILITIES, type PoolParams, type PoolShape } from './pool-params.js';
+import { POOL_CAPABILITIES, type PoolParams, resolvePoolParams, shapeOf } from './pool-params.js';
 import { allocateStorage } from './pool-storage.js';
 
 /** `odp.pool` */
@@ -17,7 +18,14 @@ export class Pools {
   /** Names need not be unique. */
   create(name: string, params: PoolParams): Pool {
     if (typeof name !== 'string') throw badArgument("a pool's name", 'a string', name);
-    return this.createShaped(name, packetPoolShape(params));
+    const { thread, pools, checker } = this.allocator;
+    const resolved = resolvePoolParams(params);
+    const shape = shapeOf(resolved);
+    const pool = pools.add((index) => {
+      return { name, params: resolved, shape, storage: allocateStorage(thread, index, shape, !!checker) };
+    });
+    if (params.initUserArea !== undefined && shape.userAreaSize > 0) initUserAreas(pool, params.initUserArea);
+    return pool;
   }
 
   lookup(name: string): Pool | undefined {
@@ -27,10 +35,15 @@ export class Pools {
   all(): Pool[] {
     return this.allocator.pools.all();
   }
+}
 
-  /** @internal */
-  createShaped(name: string, shape: PoolShape): Pool {
-    const { thread, pools, checker } = this.allocator;
-    return pools.add((index) => ({ name, shape, storage: allocateStorage(thread, index, shape, !!checker) }));
+function initUserAreas(pool: Pool, init: NonNullable<PoolParams['initUserArea']>): void {
+  try {
+    for (let i = 0; i < pool.shape.segments; i++) {
+      init(pool.userAreaOf((pool.storage.firstIndex + i) << Handle.WordShift), i);
+    }
+  } catch (error) {
+    pool.destroy();
+    throw error;
   }
 }
