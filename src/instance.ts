@@ -6,13 +6,16 @@ import { Observers } from './odp/observers.js';
 import { Queues } from './odp/queues.js';
 import { Scheduler } from './odp/scheduler.js';
 import { SharedBlocks } from './odp/shm.js';
+import { Timeouts } from './odp/timer-events.js';
 import type { Odp } from './pipeline/odp.js';
 import { Pipeline, type PipelineOptions } from './pipeline/pipeline.js';
 import { Pktios } from './pktio/pktios.js';
 import { Allocator } from './pools/allocator.js';
+import { Buffers } from './pools/buffers.js';
 import { Events } from './pools/events.js';
 import { Packets } from './pools/packets.js';
 import { Pools } from './pools/pools.js';
+import { Vectors } from './pools/vectors.js';
 
 export interface OdpOptions {
   /** Default `real`. */
@@ -34,6 +37,9 @@ export class Instance implements Odp {
   readonly pool: Pools;
   readonly packet: Packets;
   readonly event: Events;
+  readonly buffer: Buffers;
+  readonly vector: Vectors;
+  readonly timeout: Timeouts;
   readonly queue: Queues;
   readonly scheduler: Scheduler;
   readonly shm: SharedBlocks;
@@ -51,6 +57,9 @@ export class Instance implements Odp {
     this.pool = new Pools(this.allocator);
     this.packet = new Packets(this.allocator);
     this.event = new Events(this.allocator);
+    this.buffer = new Buffers(this.allocator);
+    this.vector = new Vectors(this.allocator);
+    this.timeout = new Timeouts(this);
     this.queue = new Queues(this);
     this.scheduler = new Scheduler(this);
     this.shm = new SharedBlocks(memory);

@@ -1,13 +1,16 @@
 import type { Thread } from '../base/thread.js';
 import type { Allocator } from '../pools/allocator.js';
+import type { Buffers } from '../pools/buffers.js';
 import type { Events } from '../pools/events.js';
 import type { Packets } from '../pools/packets.js';
 import type { Pools } from '../pools/pools.js';
+import type { Vectors } from '../pools/vectors.js';
 import type { Clock } from './clock.js';
 import type { Observers } from './observers.js';
 import type { Queues } from './queues.js';
 import type { Scheduler } from './scheduler.js';
 import type { SharedBlocks } from './shm.js';
+import type { Timeouts } from './timer-events.js';
 
 /** What an instance offers below its ports, as one thread sees it. Drivers are written against this. */
 export interface Runtime {
@@ -19,6 +22,9 @@ export interface Runtime {
   readonly pool: Pools;
   readonly packet: Packets;
   readonly event: Events;
+  readonly buffer: Buffers;
+  readonly vector: Vectors;
+  readonly timeout: Timeouts;
   readonly queue: Queues;
   readonly scheduler: Scheduler;
   readonly shm: SharedBlocks;
