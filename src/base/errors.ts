@@ -8,6 +8,7 @@
  * - `IN_USE`: opening what is open, or destroying what is still used.
  * - `NOT_FOUND`: an unknown name.
  * - `UNSUPPORTED`: something the port, device or system does not offer.
+ * - `PERMISSION`: the user lacks a privilege.
  * - `EXHAUSTED`: a pool, a table or the memory has run out.
  * - `LEAK`: packets were never freed.
  * - `CORRUPT`: checked mode found bytes overwritten.
@@ -23,6 +24,7 @@ export type ErrorCode =
   | 'IN_USE'
   | 'NOT_FOUND'
   | 'UNSUPPORTED'
+  | 'PERMISSION'
   | 'EXHAUSTED'
   | 'LEAK'
   | 'CORRUPT'

@@ -23,6 +23,7 @@ export const enum Root {
   TimerPools,
   DmaEngines,
   Classifier,
+  ProtoStats,
 }
 
 export function roundUp(size: number, multiple: number): number {
