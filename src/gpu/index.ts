@@ -1,7 +1,7 @@
 // The entry point `odp-emu/gpu`.
 export { CaptureCard, type CaptureCardOptions } from './capture-card.js';
 export type { Program } from './compiler/ir.js';
-export { compileKernel, compileKernelFile } from './compiler/public.js';
+export { compileKernel, compileKernelFile, type KernelOptions } from './compiler/public.js';
 export type {
   BufferOptions,
   Capabilities,

@@ -27,6 +27,9 @@ const TIMED_OUT = 0xffffffff;
 /** The host outwaits the kernel by this much, so that the kernel's own timeout is the one reported. */
 const GRACE_NS = 1e9;
 
+/** Batches that are not timed: they wait for the kernel to be loaded and started. */
+const WARM_UP = 2;
+
 function sumOfWords(packets: Uint8Array[]): number {
   let sum = 0;
   for (const packet of packets)
@@ -54,8 +57,8 @@ export class DmaTrial {
   ) {
     this.card = new CaptureCard(device, { batch: flags.batch, maxLength: flags.length });
     this.buffer = device.alloc(this.card.bufferBytes, { name: 'packets' });
-    this.sums = device.alloc(4 * flags.batches, { name: 'sums' });
-    this.hostSums = device.allocHost(4 * flags.batches, { name: 'host sums' });
+    this.sums = device.alloc(4 * (WARM_UP + flags.batches), { name: 'sums' });
+    this.hostSums = device.allocHost(4 * (WARM_UP + flags.batches), { name: 'host sums' });
     this.bell = device.allocHost(4, { name: 'bell' });
     this.kernel = device.load(kernelNamed(mode === 'launch' ? 'sum-batch' : 'sum-batches'));
     this.grid = { blocks: 1, threads: Math.min(flags.batch, 256, device.capabilities.maxBlockSize) };
@@ -78,7 +81,7 @@ export class DmaTrial {
     }
     card.enable();
     try {
-      for (let batch = 0; batch < flags.batches; batch++) this.time(batch);
+      for (let batch = 0; batch < WARM_UP + flags.batches; batch++) this.time(batch);
     } catch (error) {
       if (!(error instanceof OdpError && error.code === 'TIMEOUT')) throw error;
       result.timeout = error.message;
@@ -105,9 +108,11 @@ export class DmaTrial {
     card.writeDescriptor(this.buffer);
     // A persistent kernel polls the counter by itself, so a stall is for it to notice.
     if (!stalls || this.mode === 'launch') card.waitFor(batch + 1, flags.timeoutMs * 1e6);
-    result.toData.push(device.now() - start);
+    const toData = device.now() - start;
     if (this.mode === 'launch') this.launch(batch);
     else this.awaitBell(batch);
+    if (batch < WARM_UP) return;
+    result.toData.push(toData);
     result.toEnd.push(device.now() - start);
   }
 

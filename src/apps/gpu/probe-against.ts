@@ -29,7 +29,7 @@ function observeAll(device: Device, seed: number): Observation[] {
   stream.copy(input, data);
   const observations = Object.entries(PROGRAMS).map(([name, source]): Observation => {
     try {
-      const kernel = device.load(compileKernel(source, name));
+      const kernel = device.load(compileKernel(source, { file: name }));
       result.bytes.fill(0);
       stream.copy(output, result);
       stream.launch(kernel, GRID, [input, output]);

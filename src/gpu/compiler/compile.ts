@@ -9,6 +9,8 @@ import { describeValue, isNumber, NOTHING, type Value } from './scope.js';
 import { compileError, lineOf } from './syntax.js';
 import { VerdictCode } from './verdict.js';
 
+export const GROUP_SIZES = [1, 2, 4, 8, 16, 32];
+
 /** A kernel's file, parsed. */
 export interface KernelSource extends SourceFile {
   /** That of the function or, if it has none, of the file. */
@@ -44,7 +46,7 @@ function examine(source: SourceFile): KernelSource {
   const constants = new Map<string, number>();
   for (const [name, { value, line }] of exports) {
     if (value.kind === 'constant') constants.set(name, value.value);
-    if (name === 'GROUP_SIZE' && ![1, 2, 4, 8, 16, 32].includes(constants.get(name) ?? 0)) {
+    if (name === 'GROUP_SIZE' && !GROUP_SIZES.includes(constants.get(name) ?? 0)) {
       throw compileError(file, line, 'GROUP_SIZE is 1, 2, 4, 8, 16 or 32');
     }
   }
