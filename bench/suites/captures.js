@@ -52,7 +52,9 @@ export default async function captures(bench) {
     work: 'pcap to null',
     unit: 'Mpps',
     ours: async () => toNull(await short()),
-    peers: [{ name: 'odp_l2fwd', needs: process.env.ODP_L2FWD, measure: async () => odpRate(await short()), reach: 1.4 }],
+    peers: [
+      { name: 'odp_l2fwd', needs: process.env.ODP_L2FWD, measure: async () => odpRate(await short()), reach: 1.4 },
+    ],
   });
   await bench.compare({
     work: 'pcapng to null',
@@ -70,11 +72,14 @@ export default async function captures(bench) {
     work: 'readCapture of 1 M frames',
     unit: 's',
     ours: async () => secondsOf([process.execPath, '--input-type=module', '-e', READ_CAPTURE, await million()]),
-    peers: [{ name: 'pcap-parser', measure: async () => secondsOf([process.execPath, '-e', PCAP_PARSER, await million()]) }],
+    peers: [
+      { name: 'pcap-parser', measure: async () => secondsOf([process.execPath, '-e', PCAP_PARSER, await million()]) },
+    ],
   });
   await bench.compare({
     work: 'peak memory, 5 M frames file to file',
     unit: 'MiB',
-    ours: async () => bench.peakMemory([...odpEmu, 'l2fwd', '--in', await short(), '--out', join(bench.folder, 'out.pcap')]),
+    ours: async () =>
+      bench.peakMemory([...odpEmu, 'l2fwd', '--in', await short(), '--out', join(bench.folder, 'out.pcap')]),
   });
 }

@@ -1,7 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { readCapture } from '../../dist/pktio/capture/index.js';
+import { readCapture, writeCapture } from 'odp-emu';
+import { sampleFrame } from './capture-bytes.js';
 import { scratchFolder } from './files.js';
 
 /** Writes the parts to a file that goes when the test ends. */
@@ -29,4 +30,22 @@ export function tsharkFields(path, ...fields) {
     .split('\n')
     .slice(0, -1)
     .map((line) => line.split('\t'));
+}
+
+/** A capture of `frames` that goes when the test ends. */
+export function scratchCapture(t, frames, name = 'in.pcap') {
+  const path = join(scratchFolder(t), name);
+  writeCapture(path, frames);
+  return path;
+}
+
+export const EPOCH = 1_700_000_000_123_456_789n;
+
+/** Frames that all differ, `gapNs` apart from `EPOCH` on. */
+export function timedFrames(count, gapNs = 1_000_000n, length = 60) {
+  return Array.from({ length: count }, (_, i) => {
+    const bytes = sampleFrame(length, i);
+    bytes.writeUInt32BE(i, 14);
+    return { bytes, time: EPOCH + BigInt(i) * gapNs };
+  });
 }

@@ -92,6 +92,14 @@ export class CaptureReader {
     return 0;
   }
 
+  /** About what share of a regular file lies before the record whose columns begin at `rows[row]`. */
+  shareBefore(row: number): number {
+    const { window, file } = this;
+    const decoded = window.offset + window.available;
+    const before = decoded - (window.end - this.rows[row + Row.Offset]);
+    return decoded === 0 ? 0 : (before / decoded) * (file.position / Number(file.stats.size));
+  }
+
   /** The interface of the record whose columns begin at `rows[row]`. */
   interfaceOf(row: number): CaptureInterface {
     return this.decoder!.interfaces[this.rows[row + Row.Interface]];

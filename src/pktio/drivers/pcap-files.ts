@@ -8,6 +8,8 @@ export class InstanceFiles {
   readonly claims = new FileClaims();
   readonly inputs = new Set<PcapInput>();
   readonly outputs = new Set<PcapOutput>();
+  /** Whether an input has ended in mid-record. */
+  anyCutOff = false;
 
   /** Writes what the outputs take without waiting, and says whether none has more to write. */
   tryFlush(): boolean {

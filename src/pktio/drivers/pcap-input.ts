@@ -84,9 +84,10 @@ export class PcapInput {
     const { passes, limit } = this.settings;
     const { file } = this.reader;
     if (this.ended) return 1;
-    const ofPasses = file.stats.isFile() ? (this.pass + file.position / Number(file.stats.size)) / passes : 0;
+    const row = Math.max(Math.min(this.next, this.count - 1), 0) * Row.Width;
+    const ofPasses = file.stats.isFile() ? (this.pass + this.reader.shareBefore(row)) / passes : 0;
     const isKnown = limit < Infinity || (passes < Infinity && file.stats.isFile());
-    return isKnown ? Math.min(Math.max(ofPasses, (this.recordsRead - this.count + this.next) / limit), 1) : NaN;
+    return isKnown ? Math.min(Math.max(0, ofPasses, (this.recordsRead - this.count + this.next) / limit), 1) : NaN;
   }
 
   /** How many records from `next` on are due, up to `max`. With none, it has told the clock when to ask again. */
@@ -144,6 +145,7 @@ export class PcapInput {
   }
 
   private endPass(): void {
+    filesOf(this.context.odp).anyCutOff ||= this.reader.cutOff;
     this.ended = ++this.pass >= this.settings.passes || this.recordsRead === 0;
     if (this.ended) return;
     this.reader.rewind();

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import test from 'ava';
 import fc from 'fast-check';
-import { writeCapture } from '../../../dist/pktio/capture/index.js';
+import { writeCapture } from 'odp-emu';
 import { FileSource } from '../../../dist/pktio/capture/byte-source.js';
 import { pcapBytes, pcapngBlocks, sampleFrame } from '../../support/capture-bytes.js';
 import { readAll } from '../../support/captures.js';

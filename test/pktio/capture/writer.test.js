@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import test from 'ava';
 import pcapParser from 'pcap-parser';
-import { readCapture, writeCapture } from '../../../dist/pktio/capture/index.js';
+import { readCapture, writeCapture } from 'odp-emu';
 import { pcapBytes, sampleFrame } from '../../support/capture-bytes.js';
 import { hasTshark, readAll, scratchFile, tsharkFields } from '../../support/captures.js';
 import { scratchFolder } from '../../support/files.js';
