@@ -24,6 +24,7 @@ export const enum Root {
   DmaEngines,
   Classifier,
   ProtoStats,
+  ScheduleGroups,
 }
 
 export function roundUp(size: number, multiple: number): number {

@@ -19,7 +19,15 @@ export interface PortPlan {
 export type StageSpec = string | { module: string; factory: string; options?: unknown };
 
 /** What moves the packets: one pipeline, or several on workers. */
-export type Engine = Pick<Pipeline, 'run' | 'report' | 'inject' | 'close'>;
+export type Engine = Pick<Pipeline, 'run' | 'report' | 'inject'> & { close(): void | Promise<void> };
+
+/** Code that each worker runs beside its stages, and what gets the data that it sends back. */
+export interface Probe {
+  module: string;
+  factory: string;
+  options?: unknown;
+  receive(data: unknown, worker: number): void;
+}
 
 export interface Session {
   odp: Odp;
@@ -52,6 +60,7 @@ export interface Plan {
   outputs?: (number | null)[];
   burst: number;
   stages: StageSpec[];
+  probes: Probe[];
   /** 0 is endless. */
   seconds?: number;
   /** Frames that each port starts with when all are loops. 0 for an app that makes its own traffic. */
@@ -99,6 +108,7 @@ export function emptyPlan(): Plan {
     outMode: 'direct',
     burst: 32,
     stages: [],
+    probes: [],
     loopFrames: 128,
     json: false,
     stdoutTaken: false,

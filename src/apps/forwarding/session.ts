@@ -76,7 +76,7 @@ export async function runPlan(plan: Plan): Promise<Outcome> {
     const forwarded = await forward(session, engine);
     outcome = { ...forwarded, leaked: 0, warnings: odp.warnings, status: ExitStatus.Done, json: {}, text: [] };
     for (const hook of plan.onEnd) await hook(session, outcome);
-    engine.close();
+    await engine.close();
   } catch (error) {
     try {
       odp.close();
