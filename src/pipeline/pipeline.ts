@@ -84,7 +84,7 @@ export class Pipeline {
     this.ingress = new Ingress(runtime, routes, worker);
     this.egress = new Egress(runtime, ports, worker.index, burstSize);
     this.timers = new StageTimers(runtime.clock);
-    const setting = { runtime, ports, positions, timers: this.timers, burstSize };
+    const setting = { runtime, ports, positions, timers: this.timers, burstSize, forward: this.forward.bind(this) };
     this.runners = stages.map((stage, position) => new StageRunner(stage, position, setting));
     for (const runner of this.runners) runner.stage.start?.(runner);
   }

@@ -28,6 +28,8 @@ export interface StageSetting {
   positions: readonly (number | undefined)[];
   timers: StageTimers;
   burstSize: number;
+  /** Takes a batch through the stages from this position on, and out. */
+  forward(firstStage: number, batch: Batch): void;
 }
 
 /** Tells this thread's runners apart. It may wrap: only runners that exist at one time need differ. */
@@ -57,7 +59,7 @@ export class StageRunner implements StageContext {
 
   constructor(
     readonly stage: Stage,
-    position: number,
+    private readonly position: number,
     private readonly setting: StageSetting,
   ) {
     if (typeof stage?.process !== 'function') throw badArgument('a stage', 'an object with a process method', stage);
@@ -134,6 +136,11 @@ export class StageRunner implements StageContext {
     this.letGo(head);
     this.outbox.push(packet);
     this.outbox.push(this.heldOutput(head));
+  }
+
+  /** For a stage that fills `carrier` itself, and never uses the outbox: sends that burst on at once. */
+  carryOn(): void {
+    this.setting.forward(this.position + 1, this.carrier);
   }
 
   delay(packet: Packet, ns: number): void {
