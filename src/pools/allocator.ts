@@ -4,27 +4,32 @@ import { Root } from '../base/memory.js';
 import { SharedTable } from '../base/shared-table.js';
 import type { Thread } from '../base/thread.js';
 import { badArgument } from '../base/validate.js';
-import { Burst } from './burst.js';
 import { Checker } from './checker.js';
 import { clearExtras, descriptorOf, validDescriptor } from './descriptors.js';
 import { typeOfKind } from './event-types.js';
 import type { Event } from './handles.js';
 import { Field, type Kind, State } from './layout.js';
 import { Pool, type PoolSettings } from './pool.js';
+import { Role, Sharing } from './sharing.js';
 
 interface PoolRoutines {
   allocEvents(pool: number, target: number, wanted: number, len: number): number;
+  allocEvent(pool: number, len: number): number;
   freeEvents(source: number, count: number): number;
+  freeEvent(handle: number): number;
   flushCache(pool: number): void;
 }
 
-/** @internal One thread's way to take events from the pools and give them back. */
+/**
+ * @internal One thread's way to take events from the pools and give them back. Where a call takes `entry`, that is
+ * the public method on whose behalf it allocates: checked mode notes that method's caller.
+ */
 export class Allocator {
   readonly pools: SharedTable<PoolSettings, Pool>;
   readonly checker: Checker | undefined;
   readonly words: Int32Array;
-  private readonly routines: PoolRoutines;
-  private readonly single: Burst<Event>;
+  readonly sharing: Sharing;
+  readonly routines: PoolRoutines;
 
   constructor(
     readonly thread: Thread,
@@ -35,8 +40,8 @@ export class Allocator {
     this.pools = new SharedTable(memory, Root.PoolTable, Limit.Pools, 'pools', build);
     this.checker = checks ? new Checker(memory) : undefined;
     this.words = memory.words;
+    this.sharing = new Sharing(this);
     this.routines = thread.routines();
-    this.single = new Burst(memory, 1);
   }
 
   checkPool(pool: Pool): void {
@@ -46,11 +51,9 @@ export class Allocator {
 
   /** Throws unless `pool` exists and its events are of `kind`. */
   checkPoolOf(kind: Kind, pool: Pool): void {
+    if (pool?.shape?.kind === kind) return this.checkPool(pool);
     if (!(pool instanceof Pool)) throw badArgument('a pool', 'what odp.pool.create returns', pool);
-    if (pool.shape.kind !== kind) {
-      throw badArgument(`the type of pool "${pool.name}"`, typeOfKind(kind), pool.type);
-    }
-    this.checkPool(pool);
+    throw badArgument(`the type of pool "${pool.name}"`, typeOfKind(kind), pool.type);
   }
 
   poolOf(descriptor: number): Pool {
@@ -58,18 +61,86 @@ export class Allocator {
   }
 
   /** Writes up to `wanted` handles of one-segment events to the address `target`, and returns how many. */
-  allocMany(pool: Pool, target: number, wanted: number, len: number): number {
+  allocMany(pool: Pool, target: number, wanted: number, len: number, entry?: object): number {
     this.checkPool(pool);
     const count = this.routines.allocEvents(pool.index, target, wanted, len);
     if (this.checker !== undefined && count > 0) {
-      const site = this.checker.captureSite();
-      for (let i = 0; i < count; i++) this.checker.allocated(pool, descriptorOf(this.words[(target >> 2) + i]), site);
+      const site = this.checker.captureSite(entry);
+      for (let i = 0; i < count; i++) {
+        const descriptor = descriptorOf(this.words[(target >> 2) + i]);
+        this.checker.setGuard(pool, descriptor);
+        this.checker.allocated(descriptor, site);
+      }
     }
     return count;
   }
 
   /** Returns the descriptor of a new event in as many segments as `len` needs, or 0. */
-  alloc(pool: Pool, len: number): number {
+  alloc(pool: Pool, len: number, entry?: object): number {
+    this.checkPool(pool);
+    return this.noted(this.allocChain(pool, len), entry);
+  }
+
+  /** As `alloc`, for exactly `count` segments. */
+  allocSegments(pool: Pool, count: number, entry: object): number {
+    return this.noted(this.allocChain(pool, count * pool.shape.segLen), entry);
+  }
+
+  /** As `alloc`, for segments that are to join a packet, so that the first has no handle either. */
+  allocTail(pool: Pool, len: number): number {
+    const first = this.allocChain(pool, len);
+    if (first !== 0) this.makeTail(first);
+    return first;
+  }
+
+  free(event: Event): void {
+    const descriptor = this.releasable(event);
+    const state = this.words[descriptor + Field.State];
+    if (this.checker !== undefined) this.inspect(this.checker, descriptor);
+    if ((state & State.Container) !== 0) {
+      this.freeMany(this.words[descriptor + Field.Data], this.words[descriptor + Field.Len]);
+    }
+    if ((state & State.Shared) === 0 || !this.sharing.abandon(descriptor)) this.freeChain(descriptor);
+  }
+
+  /** The descriptor of an event that the caller may give up. */
+  releasable(event: Event): number {
+    const descriptor = validDescriptor(this.words, event);
+    if ((this.words[descriptor + Field.State] & State.Held) === 0) return descriptor;
+    throw new OdpError('BAD_HANDLE', `packet ${event} is held by a stage, which must release or drop it`);
+  }
+
+  /** Frees the `count` events whose handles are at the address `source`. */
+  freeMany(source: number, count: number): void {
+    for (let done = 0; done < count; done++) {
+      if (this.checker === undefined) done += this.routines.freeEvents(source + done * 4, count - done);
+      if (done < count) this.free(this.words[(source >> 2) + done] as Event);
+    }
+  }
+
+  /** Frees a segment and all that follow it. */
+  freeChain(first: number): void {
+    const { words } = this;
+    for (let segment = first, next; segment !== 0; segment = next) {
+      next = words[segment + Field.Next];
+      if ((words[segment + Field.State] & State.Shared) !== 0) this.sharing.release(segment);
+      clearExtras(words, segment);
+      const handle = Math.max(words[segment + Field.Handle], ~words[segment + Field.Handle]);
+      words[segment + Field.Handle] = handle;
+      words[segment + Field.Next] = 0;
+      words[segment + Field.State] &= ~State.NeedsCare;
+      this.routines.freeEvent(handle);
+    }
+  }
+
+  /** Lets other threads have what this one has cached. */
+  flushCaches(): void {
+    for (let index = 0; index < Limit.Pools; index++) {
+      if (this.pools.get(index) !== undefined) this.routines.flushCache(index);
+    }
+  }
+
+  private allocChain(pool: Pool, len: number): number {
     const { words } = this;
     const { segLen } = pool.shape;
     const head = this.allocSegment(pool, Math.min(len, segLen));
@@ -88,62 +159,30 @@ export class Allocator {
     return head;
   }
 
-  /** Turns an event's first descriptor into a later segment, which has no handle. */
-  makeTail(descriptor: number): void {
+  private allocSegment(pool: Pool, len: number): number {
+    const segment = descriptorOf(this.routines.allocEvent(pool.index, len));
+    if (segment !== 0) this.checker?.setGuard(pool, segment);
+    return segment;
+  }
+
+  /** For a descriptor whose handle nobody has seen. */
+  private makeTail(descriptor: number): void {
     this.words[descriptor + Field.State] |= State.Tail;
     this.words[descriptor + Field.Handle] = ~this.words[descriptor + Field.Handle];
   }
 
-  free(event: Event): void {
-    const descriptor = validDescriptor(this.words, event);
-    const state = this.words[descriptor + Field.State];
-    if ((state & State.Held) !== 0) {
-      throw new OdpError('BAD_HANDLE', `packet ${event} is held by a stage, which must release or drop it`);
-    }
-    if (this.checker !== undefined) {
-      for (let segment = descriptor; segment !== 0; segment = this.words[segment + Field.Next]) {
-        this.checker.checkGuard(this.poolOf(segment), segment, descriptor);
-      }
-    }
-    if ((state & State.Container) !== 0) this.freeContents(descriptor);
-    this.freeChain(descriptor);
+  private noted(head: number, entry: object | undefined): number {
+    if (head !== 0) this.checker?.allocated(head, this.checker.captureSite(entry));
+    return head;
   }
 
-  /** Frees the `count` events whose handles are at the address `source`. */
-  freeMany(source: number, count: number): void {
-    for (let done = 0; done < count; done++) {
-      if (this.checker === undefined) done += this.routines.freeEvents(source + done * 4, count - done);
-      if (done < count) this.free(this.words[(source >> 2) + done] as Event);
+  private inspect(checker: Checker, head: number): void {
+    const role = this.sharing.roleOf(head);
+    let checked = 0;
+    for (let segment = head; segment !== 0; segment = this.words[segment + Field.Next]) {
+      checker.checkGuard(this.poolOf(segment), segment, head);
+      const owner = this.sharing.ownerOf(segment) || (role >= Role.Referenced ? head : 0);
+      if (role !== Role.Alone && owner !== 0 && owner !== checked) checker.checkSeal((checked = owner));
     }
-  }
-
-  /** Frees a segment and all that follow it. */
-  freeChain(first: number): void {
-    const { words, single } = this;
-    for (let segment = first, next; segment !== 0; segment = next) {
-      next = words[segment + Field.Next];
-      clearExtras(words, segment);
-      const handle = Math.max(words[segment + Field.Handle], ~words[segment + Field.Handle]);
-      words[segment + Field.Handle] = handle;
-      words[segment + Field.Next] = 0;
-      words[segment + Field.State] &= ~State.NeedsCare;
-      single.handles[0] = handle;
-      this.routines.freeEvents(single.address, 1);
-    }
-  }
-
-  /** Lets other threads have what this one has cached. */
-  flushCaches(): void {
-    for (let index = 0; index < Limit.Pools; index++) {
-      if (this.pools.get(index) !== undefined) this.routines.flushCache(index);
-    }
-  }
-
-  private freeContents(vector: number): void {
-    this.freeMany(this.words[vector + Field.Data], this.words[vector + Field.Len]);
-  }
-
-  private allocSegment(pool: Pool, len: number): number {
-    return this.allocMany(pool, this.single.address, 1, len) === 0 ? 0 : descriptorOf(this.single.handles[0]);
   }
 }

@@ -1,54 +1,98 @@
 import { OdpError } from '../base/errors.js';
 import type { SharedMemory } from '../base/memory.js';
-import { Field } from './layout.js';
+import { nextHandle } from './descriptors.js';
+import { Extra, Field, State } from './layout.js';
 import type { Pool } from './pool.js';
 import { GUARD_BYTES } from './pool-storage.js';
 
-const GUARD_VALUE = 0xa5;
+const GUARD_WORD = 0xa5a5a5a5 | 0;
 const LIBRARY_FOLDER = new URL('..', import.meta.url).href;
+const FNV_PRIME = 0x01000193;
+
+/** Deep enough to get from a driver, through its wrappers and its port, to whoever asked for packets. */
+const FRAMES_FROM_INSIDE = 10;
 
 interface Site {
   stack?: string;
 }
 
-/** Checked mode's watch over one thread's allocations: guard bytes, and where each event came from. */
+/** Checked mode's watch over one thread's allocations: guard bytes, shared bytes, and where each event came from. */
 export class Checker {
   private readonly sites = new Map<number, { handle: number; site: Site }>();
 
   constructor(private readonly memory: SharedMemory) {}
 
-  /** Captures the call stack, once for a whole burst. It is formatted only if it is ever reported. */
-  captureSite(): Site {
+  /**
+   * Captures the call stack, once for a whole burst. It is formatted only if it is ever reported. Each frame costs
+   * about half a microsecond, so given the public method that was called, `entry`, it takes that one's caller alone.
+   */
+  captureSite(entry: object | undefined): Site {
     const site = {};
-    Error.captureStackTrace(site);
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = entry === undefined ? FRAMES_FROM_INSIDE : 1;
+    Error.captureStackTrace(site, (entry ?? this.captureSite) as () => void);
+    Error.stackTraceLimit = stackTraceLimit;
     return site;
   }
 
-  allocated(pool: Pool, descriptor: number, site: Site): void {
-    const { words, bytes } = this.memory;
-    const guard = pool.bufferEnd(descriptor);
-    for (let i = 0; i < GUARD_BYTES; i++) bytes[guard + i] = GUARD_VALUE;
-    this.sites.set(descriptor, { handle: words[descriptor + Field.Handle], site });
+  allocated(descriptor: number, site: Site): void {
+    this.sites.set(descriptor, { handle: this.memory.words[descriptor + Field.Handle], site });
   }
 
+  setGuard(pool: Pool, segment: number): void {
+    const guard = pool.bufferEnd(segment);
+    for (let i = 0; i < GUARD_BYTES; i += 4) this.memory.view.setInt32(guard + i, GUARD_WORD);
+  }
+
+  /** Reports an overrun once: the packet can be freed afterwards. */
   checkGuard(pool: Pool, segment: number, packet: number): void {
     const guard = pool.bufferEnd(segment);
     for (let i = 0; i < GUARD_BYTES; i++) {
-      if (this.memory.bytes[guard + i] === GUARD_VALUE) continue;
+      if (this.memory.bytes[guard + i] === (GUARD_WORD & 0xff)) continue;
+      this.setGuard(pool, segment);
       const where = `of pool "${pool.name}", allocated ${this.siteOf(packet)}`;
       throw new OdpError('CORRUPT', `byte ${i} past the end of a buffer ${where}, was overwritten`);
     }
   }
 
+  /** Notes the bytes of a packet that becomes shared, since a write through a view cannot be refused. */
+  seal(owner: number): void {
+    this.memory.words[owner + Extra.Seal] = this.hashOf(owner);
+  }
+
+  /** Reports a change once, as `checkGuard` does. */
+  checkSeal(owner: number): void {
+    if (this.memory.words[owner + Extra.Seal] === this.hashOf(owner)) return;
+    this.seal(owner);
+    throw new OdpError('CORRUPT', `shared bytes are read-only, but those allocated ${this.siteOf(owner)} were written`);
+  }
+
   /** The first caller outside the library or, when the library allocated for itself, the part that did. */
   siteOf(descriptor: number): string {
-    const current = this.memory.words[descriptor + Field.Handle];
     const known = this.sites.get(descriptor);
-    if (known?.handle !== Math.max(current, ~current)) return 'on another thread';
+    if (known === undefined || !this.isCurrent(descriptor, known.handle)) return 'on another thread';
     const frames = (known.site.stack ?? '').split('\n').slice(1);
     const frame =
       frames.find((line) => !line.includes(LIBRARY_FOLDER) && !/node:|<anonymous>\)/.test(line)) ??
       frames.find((line) => !line.includes(`${LIBRARY_FOLDER}pools/`));
     return frame?.trim() ?? 'at an unknown place';
+  }
+
+  private isCurrent(descriptor: number, handle: number): boolean {
+    const { words } = this.memory;
+    const current = words[descriptor + Field.Handle];
+    const isRetired = (words[descriptor + Field.State] & State.Tail) !== 0;
+    return (isRetired ? nextHandle(handle) : handle) === Math.max(current, ~current);
+  }
+
+  private hashOf(head: number): number {
+    const { words, bytes } = this.memory;
+    let hash = 1;
+    for (let segment = head; segment !== 0; segment = words[segment + Field.Next]) {
+      const start = words[segment + Field.Data];
+      const end = start + words[segment + Field.SegLen];
+      for (let at = start; at < end; at++) hash = Math.imul(hash ^ bytes[at], FNV_PRIME);
+    }
+    return hash;
   }
 }

@@ -30,6 +30,17 @@ export function badHandle(words: Int32Array, handle: number, wanted = 'packet'):
   return new OdpError('BAD_HANDLE', `handle ${handle} ${problem}`);
 }
 
+/** The handle that the same descriptor has after this one. */
+export function nextHandle(handle: number): number {
+  return (handle + Handle.GenerationStep) & Handle.Mask;
+}
+
+/** Ends an event's handle while its descriptor stays in use. */
+export function retireHandle(words: Int32Array, descriptor: number): void {
+  words[descriptor + Field.State] |= State.Tail;
+  words[descriptor + Field.Handle] = ~nextHandle(words[descriptor + Field.Handle]);
+}
+
 export function setExtra(words: Int32Array, descriptor: number, extra: Extra, value: number): void {
   words[descriptor + Field.State] |= State.HasExtras;
   words[descriptor + extra] = value;

@@ -6,6 +6,7 @@ import { setExtra } from './descriptors.js';
 import type { Event } from './handles.js';
 import { Extra, Field, State } from './layout.js';
 import type { Pool } from './pool.js';
+import { Role } from './sharing.js';
 
 /** What can be done with an event of any type. Each of `odp.event`, `odp.packet`, `odp.buffer` and so on has these. */
 export abstract class EventCalls<T extends Event> {
@@ -75,7 +76,10 @@ export abstract class EventCalls<T extends Event> {
 
   /** @internal As `descriptor`, for a call that changes the event's metadata. */
   changeable(event: T): number {
-    return this.descriptor(event);
+    const descriptor = this.descriptor(event);
+    const { sharing } = this.allocator;
+    if (sharing.roleOf(descriptor) === Role.Static) throw sharing.refusal(descriptor, Role.Static);
+    return descriptor;
   }
 
   /** @internal */

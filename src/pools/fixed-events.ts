@@ -12,14 +12,14 @@ export abstract class FixedEvents<T extends Event> extends EventCalls<T> {
   /** Undefined if the pool is empty. */
   alloc(pool: Pool): T | undefined {
     this.allocator.checkPoolOf(this.kindNear(pool?.shape?.kind), pool);
-    return this.handleOf(this.allocator.alloc(pool, 0));
+    return this.handleOf(this.allocator.alloc(pool, 0, this.alloc));
   }
 
   /** Puts up to `count` new events in `burst`, and returns how many. */
   allocBurst(pool: Pool, burst: Burst<T>, count: number): number {
     burst.check(this.memory, count);
     this.allocator.checkPoolOf(this.kindNear(pool?.shape?.kind), pool);
-    return this.allocator.allocMany(pool, burst.address, count, 0);
+    return this.allocator.allocMany(pool, burst.address, count, 0, this.allocBurst);
   }
 
   print(event: T): string {

@@ -63,9 +63,18 @@ export const enum Extra {
   PayloadOffset,
   /** A 64-bit float, so it takes two words. */
   UserValue,
-  End = First + 14,
-  /** These two are the scheduler's while an event waits for its turn, and are never cleared. */
-  ReorderLink = End,
+  /** Colour, drop eligibility and length adjustment. */
+  Shaping = UserValue + 2,
+  /** Those from here on are not metadata: they are neither copied nor cleared with the rest. */
+  End = First + 11,
+  /** In checked mode, a hash of a packet's bytes as they were when it became shared. */
+  Seal = End,
+  /** With `State.Shared`: the first descriptor of the packet that this segment points into, or 0. */
+  Owner,
+  /** With `State.Shared`: who points into this packet. See `sharing.ts`. */
+  Holders,
+  /** These two are the scheduler's while an event waits for its turn. */
+  ReorderLink,
   ReorderQueue,
 }
 
@@ -74,7 +83,9 @@ export const enum State {
   PoolMask = 0xff,
   KindShift = 8,
   KindMask = 0xf << 8,
-  /** A later segment of a packet. */
+  /** The kind bits of a packet. */
+  Packet = 1 << 8,
+  /** Has no handle: a later segment, or the first of a freed packet that others still point into. */
   Tail = 1 << 12,
   HasFlowHash = 1 << 13,
   /** The line in `Region.TransmitOptions` is valid, and the output port must look at it. */
@@ -84,7 +95,7 @@ export const enum State {
   UserFlag = 1 << 16,
 
   HasExtras = 1 << 20,
-  /** Some of the bytes belong to another packet too, and may not be written. */
+  /** Some of the bytes may belong to another packet too: `Sharing.roleOf` knows. */
   Shared = 1 << 21,
   /** A stage holds it. */
   Held = 1 << 22,
@@ -125,6 +136,8 @@ export const enum PoolField {
 /** Byte offsets in a thread's cache of free descriptors. The counters are 64-bit floats. */
 export const enum CacheField {
   Count = 0,
+  /** Room for one handle on its way out. */
+  Single = 4,
   AllocOps = 8,
   AllocFails = 16,
   FreeOps = 24,

@@ -1,24 +1,45 @@
 import { OdpError } from '../base/errors.js';
+import { badArgument, integerIn } from '../base/validate.js';
 import type { Allocator } from './allocator.js';
+import { Chains } from './chains.js';
 import { badHandle } from './descriptors.js';
 import { EventCalls } from './event-calls.js';
 import type { Packet } from './handles.js';
-import { Field, Handle, Kind, State } from './layout.js';
+import { Field, Handle, State } from './layout.js';
+import { Role } from './sharing.js';
 
 interface CopyRoutines {
   copyBytes(target: number, source: number, length: number): void;
+}
+
+/** Up to this many bytes, a loop beats the runtime's copy, which is slow to start on shared memory. */
+const SHORT_COPY = 64;
+
+/** @internal */
+export function checkedLength(len: number): number {
+  return len >>> 0 === len && len <= 0x7fffffff ? len : integerIn('a length', len, 0, 0x7fffffff);
+}
+
+function checkedBytes(what: string, given: Uint8Array): number {
+  if (given instanceof Uint8Array) return given.length;
+  throw badArgument(what, 'a Uint8Array or a Buffer', given);
 }
 
 /** The part of `odp.packet` that reads and writes a packet's bytes. Numbers are in network byte order. */
 export class PacketBytes extends EventCalls<Packet> {
   /** @internal */
   readonly bytes: Uint8Array;
+  /** @internal */
+  readonly chains: Chains;
+  private readonly view: DataView;
   private readonly routines: CopyRoutines;
 
   /** @internal */
   constructor(allocator: Allocator) {
     super(allocator);
     this.bytes = this.memory.bytes;
+    this.chains = new Chains(allocator);
+    this.view = this.memory.view;
     this.routines = allocator.thread.routines();
   }
 
@@ -37,42 +58,52 @@ export class PacketBytes extends EventCalls<Packet> {
     return count;
   }
 
-  /** A live view of the first segment, good until the layout changes or the packet is given up. */
-  data(packet: Packet): Uint8Array {
-    return this.viewOf(this.descriptor(packet));
+  /** A live view from `offset` to the end of that segment, good until the layout changes or the packet is given up. */
+  data(packet: Packet, offset = 0): Uint8Array {
+    const segment = this.chains.seek(this.range(packet, offset, offset === 0 ? 0 : 1), offset);
+    return this.viewOf(segment, this.chains.skip);
   }
 
   /** A live view of each segment, as `data` gives of the first. */
   segments(packet: Packet): Uint8Array[] {
     const views = [];
     for (let segment = this.descriptor(packet); segment !== 0; segment = this.words[segment + Field.Next]) {
-      views.push(this.viewOf(segment));
+      views.push(this.viewOf(segment, 0));
     }
     return views;
   }
 
   readU8(packet: Packet, offset: number): number {
-    return this.readNumber(packet, offset, 1);
+    const at = this.directly(packet, offset, 1, State.KindMask);
+    return at !== 0 ? this.bytes[at] : this.readSlowly(packet, offset, 1);
   }
 
   readU16(packet: Packet, offset: number): number {
-    return this.readNumber(packet, offset, 2);
+    const at = this.directly(packet, offset, 2, State.KindMask);
+    return at !== 0 ? this.view.getUint16(at) : this.readSlowly(packet, offset, 2);
   }
 
   readU32(packet: Packet, offset: number): number {
-    return this.readNumber(packet, offset, 4);
+    const at = this.directly(packet, offset, 4, State.KindMask);
+    return at !== 0 ? this.view.getUint32(at) : this.readSlowly(packet, offset, 4);
   }
 
   writeU8(packet: Packet, offset: number, value: number): void {
-    this.writeNumber(packet, offset, 1, value);
+    const at = this.directly(packet, offset, 1, State.KindMask | State.Shared);
+    if (at !== 0) this.bytes[at] = value;
+    else this.writeSlowly(packet, offset, 1, value);
   }
 
   writeU16(packet: Packet, offset: number, value: number): void {
-    this.writeNumber(packet, offset, 2, value);
+    const at = this.directly(packet, offset, 2, State.KindMask | State.Shared);
+    if (at !== 0) this.view.setUint16(at, value);
+    else this.writeSlowly(packet, offset, 2, value);
   }
 
   writeU32(packet: Packet, offset: number, value: number): void {
-    this.writeNumber(packet, offset, 4, value);
+    const at = this.directly(packet, offset, 4, State.KindMask | State.Shared);
+    if (at !== 0) this.view.setUint32(at, value);
+    else this.writeSlowly(packet, offset, 4, value);
   }
 
   /** A copy of the whole packet. */
@@ -84,43 +115,52 @@ export class PacketBytes extends EventCalls<Packet> {
 
   /** Fills `target` with the packet's bytes from `offset` on. */
   copyToMem(packet: Packet, offset: number, target: Uint8Array): void {
-    const head = this.range(packet, offset, target.length);
-    for (let done = 0, run; done < target.length; done += run) {
-      const address = this.addressOf(head, offset + done);
-      run = Math.min(this.runAt(head, offset + done), target.length - done);
-      target.set(this.bytes.subarray(address, address + run), done);
+    const { words, bytes } = this;
+    const len = checkedBytes('the target', target);
+    let segment = this.chains.seek(this.range(packet, offset, len), offset);
+    for (let done = 0, skip = this.chains.skip; done < len; segment = words[segment + Field.Next], skip = 0) {
+      const start = words[segment + Field.Data] + skip;
+      const run = Math.min(words[segment + Field.SegLen] - skip, len - done);
+      if (run > SHORT_COPY) target.set(bytes.subarray(start, start + run), done);
+      else for (let i = 0; i < run; i++) target[done + i] = bytes[start + i];
+      done += run;
     }
   }
 
   /** Overwrites the packet's bytes from `offset` on with `source`. */
   copyFromMem(packet: Packet, offset: number, source: Uint8Array): void {
-    const head = this.range(packet, offset, source.length);
-    for (let done = 0, run; done < source.length; done += run) {
-      run = Math.min(this.runAt(head, offset + done), source.length - done);
-      this.bytes.set(source.subarray(done, done + run), this.addressOf(head, offset + done));
+    const { words } = this;
+    const len = checkedBytes('the source', source);
+    let segment = this.chains.seek(this.writableRange(packet, offset, len), offset);
+    for (let done = 0, skip = this.chains.skip; done < len; segment = words[segment + Field.Next], skip = 0) {
+      const run = Math.min(words[segment + Field.SegLen] - skip, len - done);
+      this.bytes.set(run === len ? source : source.subarray(done, done + run), words[segment + Field.Data] + skip);
+      done += run;
     }
   }
 
-  /** Copies `len` bytes from one packet to another. */
+  /** Copies `len` bytes from one packet to another, or within one, where the two ranges may overlap. */
   copyFromPacket(target: Packet, targetOffset: number, source: Packet, sourceOffset: number, len: number): void {
-    const to = this.range(target, targetOffset, len);
     const from = this.range(source, sourceOffset, len);
-    for (let done = 0, run; done < len; done += run) {
-      run = Math.min(this.runAt(to, targetOffset + done), this.runAt(from, sourceOffset + done), len - done);
-      this.routines.copyBytes(this.addressOf(to, targetOffset + done), this.addressOf(from, sourceOffset + done), run);
+    const to = this.writableRange(target, targetOffset, len);
+    if (to !== from || Math.abs(targetOffset - sourceOffset) >= len) {
+      return this.copyBetween(to, targetOffset, from, sourceOffset, len);
     }
+    const kept = new Uint8Array(len);
+    this.copyToMem(source, sourceOffset, kept);
+    this.copyFromMem(target, targetOffset, kept);
   }
 
-  /** @internal Whether some of its bytes are another packet's too. */
+  /** @internal Whether some of its bytes are another packet's too. Only for the packet's owner to ask. */
   isShared(packet: Packet): boolean {
-    return (this.words[this.descriptor(packet) + Field.State] & State.Shared) !== 0;
+    return this.allocator.sharing.settle(this.descriptor(packet)) !== Role.Alone;
   }
 
   /** @internal The position in `words` of a valid packet's first descriptor. */
   descriptor(packet: Packet): number {
     const { words } = this;
     const descriptor = (packet & Handle.IndexMask) << Handle.WordShift;
-    const isPacket = (words[descriptor + Field.State] & State.KindMask) === Kind.Packet << State.KindShift;
+    const isPacket = (words[descriptor + Field.State] & State.KindMask) === State.Packet;
     if (words[descriptor + Field.Handle] !== packet || !isPacket) throw badHandle(words, packet);
     return descriptor;
   }
@@ -133,43 +173,79 @@ export class PacketBytes extends EventCalls<Packet> {
     throw new OdpError('BAD_ARGUMENT', `${len} bytes at offset ${offset} are outside the packet's ${packetLen}`);
   }
 
+  /** @internal As `descriptor`, for a call that changes the layout. */
+  reshapeable(packet: Packet): number {
+    const head = this.descriptor(packet);
+    if ((this.words[head + Field.State] & State.Shared) === 0) return head;
+    const role = this.allocator.sharing.settle(head);
+    if (role === Role.Referenced || role === Role.Static) throw this.allocator.sharing.refusal(head, role);
+    return head;
+  }
+
   /** @internal The address of a byte that the packet has. */
   addressOf(head: number, offset: number): number {
+    return this.words[this.chains.seek(head, offset) + Field.Data] + this.chains.skip;
+  }
+
+  /** @internal Copies between chains, or parts of one, that do not overlap. */
+  protected copyBetween(to: number, toOffset: number, from: number, fromOffset: number, len: number): void {
+    const { words, chains } = this;
+    for (let left = len, run; left > 0; left -= run) {
+      to = chains.seek(to, toOffset);
+      toOffset = chains.skip;
+      from = chains.seek(from, fromOffset);
+      fromOffset = chains.skip;
+      run = Math.min(words[to + Field.SegLen] - toOffset, words[from + Field.SegLen] - fromOffset, left);
+      this.routines.copyBytes(words[to + Field.Data] + toOffset, words[from + Field.Data] + fromOffset, run);
+      toOffset += run;
+      fromOffset += run;
+    }
+  }
+
+  /** @internal Between addresses whose ranges may overlap. */
+  protected moveBytes(target: number, source: number, count: number): void {
+    const { bytes } = this;
+    if (count > SHORT_COPY) bytes.copyWithin(target, source, source + count);
+    else if (target < source) for (let i = 0; i < count; i++) bytes[target + i] = bytes[source + i];
+    else for (let i = count - 1; i >= 0; i--) bytes[target + i] = bytes[source + i];
+  }
+
+  /** The address of `size` bytes in the first segment of a valid packet with no other of `stateBits`; otherwise 0. */
+  private directly(packet: Packet, offset: number, size: number, stateBits: number): number {
     const { words } = this;
-    let segment = head;
-    for (; offset >= words[segment + Field.SegLen]; segment = words[segment + Field.Next]) {
-      offset -= words[segment + Field.SegLen];
-    }
-    return words[segment + Field.Data] + offset;
+    const head = (packet & Handle.IndexMask) << Handle.WordShift;
+    if (words[head + Field.Handle] !== packet || (words[head + Field.State] & stateBits) !== State.Packet) return 0;
+    if (offset >>> 0 !== offset || offset + size > words[head + Field.SegLen]) return 0;
+    return words[head + Field.Data] + offset;
   }
 
-  /** @internal How many bytes from `offset` on are in one piece. */
-  runAt(head: number, offset: number): number {
-    let end = 0;
-    for (let segment = head; end <= offset; segment = this.words[segment + Field.Next]) {
-      end += this.words[segment + Field.SegLen];
+  private writableRange(packet: Packet, offset: number, len: number): number {
+    const { words, chains } = this;
+    const head = this.reshapeable(packet);
+    this.range(packet, offset, len);
+    if ((words[head + Field.State] & State.Shared) === 0 || len === 0) return head;
+    let segment = chains.seek(head, offset);
+    for (let left = chains.skip + len; left > 0; segment = words[segment + Field.Next]) {
+      if (this.allocator.sharing.ownerOf(segment) !== 0) throw this.allocator.sharing.refusal(head, Role.Referencing);
+      left -= words[segment + Field.SegLen];
     }
-    return end - offset;
+    return head;
   }
 
-  private viewOf(segment: number): Uint8Array {
+  private viewOf(segment: number, skip: number): Uint8Array {
     const start = this.words[segment + Field.Data];
-    return this.bytes.subarray(start, start + this.words[segment + Field.SegLen]);
+    return this.bytes.subarray(start + skip, start + this.words[segment + Field.SegLen]);
   }
 
-  private readNumber(packet: Packet, offset: number, size: number): number {
+  private readSlowly(packet: Packet, offset: number, size: number): number {
     const head = this.range(packet, offset, size);
-    const inFirstSegment = offset + size <= this.words[head + Field.SegLen];
-    const start = this.words[head + Field.Data] + offset;
     let value = 0;
-    for (let i = 0; i < size; i++) {
-      value = (value << 8) | this.bytes[inFirstSegment ? start + i : this.addressOf(head, offset + i)];
-    }
+    for (let i = 0; i < size; i++) value = (value << 8) | this.bytes[this.addressOf(head, offset + i)];
     return value >>> 0;
   }
 
-  private writeNumber(packet: Packet, offset: number, size: number, value: number): void {
-    const head = this.range(packet, offset, size);
+  private writeSlowly(packet: Packet, offset: number, size: number, value: number): void {
+    const head = this.writableRange(packet, offset, size);
     for (let i = 0; i < size; i++) this.bytes[this.addressOf(head, offset + i)] = value >>> (8 * (size - 1 - i));
   }
 }

@@ -1,4 +1,4 @@
-import { badArgument, integerIn } from '../base/validate.js';
+import { badArgument, integerIn, oneOf } from '../base/validate.js';
 import { clearExtras, setExtra } from './descriptors.js';
 import type { Packet } from './handles.js';
 import { Extra, Field, State, Unset } from './layout.js';
@@ -17,6 +17,17 @@ const COPIED_FIELDS = [
   Field.L3AndL4,
 ];
 const COPIED_STATE = State.HasFlowHash | State.Traced | State.UserFlag;
+
+const COLORS = ['green', 'yellow', 'red'] as const;
+
+export type PacketColor = (typeof COLORS)[number];
+
+/** Bits of `Extra.Shaping`. */
+const enum Shaping {
+  ColorMask = 3,
+  NoDrop = 4,
+  AdjustShift = 24,
+}
 
 /** The part of `odp.packet` that deals with what travels beside the bytes. */
 export class PacketMetadata extends PacketBytes {
@@ -51,7 +62,13 @@ export class PacketMetadata extends PacketBytes {
     return BigInt(this.words[head + Field.Seconds] >>> 0) * NS_PER_SECOND + BigInt(nanos);
   }
 
-  setTimestamp(packet: Packet, time: bigint): void {
+  /** `undefined` clears it. */
+  setTimestamp(packet: Packet, time: bigint | undefined): void {
+    const head = this.changeable(packet);
+    if (time === undefined) {
+      this.words[head + Field.Nanos] = Unset.Time;
+      return;
+    }
     if (typeof time !== 'bigint' || time < 0n || time > LATEST_TIME) {
       throw badArgument('a timestamp', `a bigint from 0 to ${LATEST_TIME}`, time);
     }
@@ -81,13 +98,53 @@ export class PacketMetadata extends PacketBytes {
 
   /** `undefined` clears it. */
   setFlowHash(packet: Packet, hash: number | undefined): void {
-    const head = this.descriptor(packet);
+    const head = this.changeable(packet);
     if (hash === undefined) {
       this.words[head + Field.State] &= ~State.HasFlowHash;
       return;
     }
     setExtra(this.words, head, Extra.FlowHash, integerIn('a flow hash', hash, 0, 0xffffffff));
     this.words[head + Field.State] |= State.HasFlowHash;
+  }
+
+  /** For whoever meters or shapes traffic. A new packet is green. */
+  color(packet: Packet): PacketColor {
+    return COLORS[this.words[this.descriptor(packet) + Extra.Shaping] & Shaping.ColorMask];
+  }
+
+  setColor(packet: Packet, color: PacketColor): void {
+    this.setShaping(packet, Shaping.ColorMask, COLORS.indexOf(oneOf('a color', color, COLORS)));
+  }
+
+  /** A new packet is eligible. */
+  dropEligible(packet: Packet): boolean {
+    return (this.words[this.descriptor(packet) + Extra.Shaping] & Shaping.NoDrop) === 0;
+  }
+
+  setDropEligible(packet: Packet, eligible: boolean): void {
+    this.setShaping(packet, Shaping.NoDrop, eligible ? 0 : Shaping.NoDrop);
+  }
+
+  /** Bytes that a shaper should add to the packet's length, from -128 to 127. */
+  shaperLenAdjust(packet: Packet): number {
+    return this.words[this.descriptor(packet) + Extra.Shaping] >> Shaping.AdjustShift;
+  }
+
+  setShaperLenAdjust(packet: Packet, bytes: number): void {
+    const adjustment = integerIn('a length adjustment', bytes, -128, 127);
+    this.setShaping(packet, -1 << Shaping.AdjustShift, adjustment << Shaping.AdjustShift);
+  }
+
+  /** Gives the packet the metadata of a new one. Its bytes, layout, user area and references stay. */
+  resetMeta(packet: Packet): void {
+    const { words } = this;
+    const head = this.changeable(packet);
+    words[head + Field.Snapped] = words[head + Field.Input] = words[head + Field.Flags] = 0;
+    words[head + Field.Nanos] = Unset.Time;
+    words[head + Field.ErrorsAndL2] = Unset.ErrorsAndL2;
+    words[head + Field.L3AndL4] = Unset.L3AndL4;
+    words[head + Field.State] &= ~(State.HasFlowHash | State.HasTransmitOptions | State.UserFlag);
+    clearExtras(words, head);
   }
 
   /** @internal Of the user area, as much is copied as fits. */
@@ -104,5 +161,10 @@ export class PacketMetadata extends PacketBytes {
     }
     const size = Math.min(this.pool(target).shape.userAreaSize, this.pool(source).shape.userAreaSize);
     if (size > 0) this.userArea(target).set(this.userArea(source).subarray(0, size));
+  }
+
+  private setShaping(packet: Packet, mask: number, bits: number): void {
+    const head = this.changeable(packet);
+    setExtra(this.words, head, Extra.Shaping, (this.words[head + Extra.Shaping] & ~mask) | bits);
   }
 }

@@ -61,7 +61,8 @@ export const POOL_CAPABILITIES = Object.freeze({
 const limits = POOL_CAPABILITIES;
 const DEFAULT_ALIGN = 8;
 
-function alignment(given = DEFAULT_ALIGN): number {
+/** @internal */
+export function checkedAlignment(given = DEFAULT_ALIGN): number {
   integerIn('align', given, 1, limits.maxAlign);
   if ((given & (given - 1)) !== 0) throw badArgument('align', 'a power of two', given);
   return given;
@@ -74,7 +75,7 @@ function packetParams(params: PoolParams): Partial<PoolParams> {
     segLen: Math.max(integerIn('segLen', params.segLen ?? len, 1, limits.maxLen), limits.minSegLen),
     maxLen: integerIn('maxLen', params.maxLen ?? limits.maxLen, len, limits.maxLen),
     headroom: integerIn('headroom', params.headroom ?? 128, 0, limits.maxHeadroom),
-    align: alignment(params.align),
+    align: checkedAlignment(params.align),
   };
 }
 
@@ -84,7 +85,7 @@ function ownParams(type: EventType, params: PoolParams): Partial<PoolParams> {
     case 'packet':
       return packetParams(params);
     case 'buffer':
-      return { size: integerIn('size', params.size ?? 0, 0, limits.maxLen), align: alignment(params.align) };
+      return { size: integerIn('size', params.size ?? 0, 0, limits.maxLen), align: checkedAlignment(params.align) };
     case 'packet-vector':
     case 'event-vector':
       return { maxSize: integerIn('maxSize', params.maxSize ?? 32, 1, limits.maxVectorSize) };
