@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { openDevice } from '../../gpu/index.js';
+import { badArgument } from '../../index.js';
 import { decimalOption, integerOption } from '../options.js';
 import { table } from '../terminal.js';
 import { addDeviceOptions, conclude, optionsOf, titleOf, using } from './common.js';
@@ -15,6 +16,7 @@ export function percentiles(ns: number[]): Record<string, number> {
 }
 
 function dmaLatency(flags: DmaFlags): void {
+  if ((flags.stallAfter ?? 0) >= flags.batches) throw badArgument('--stall-after', 'below --batches', flags.stallAfter);
   const { trials, timeline } = using(openDevice(flags.device, optionsOf(flags)), (device) => {
     const modes: Mode[] = device.capabilities.persistent ? ['launch', 'persistent'] : ['launch'];
     return { trials: modes.map((mode) => ({ mode, ...new DmaTrial(device, flags, mode).run() })) };

@@ -34,6 +34,10 @@ export class Builder {
     return compileError(this.file, this.line, message);
   }
 
+  wrongCount(wanted: number, given: number): OdpError {
+    return this.error(`this call takes ${wanted} argument${wanted === 1 ? '' : 's'}, not ${given}`);
+  }
+
   unsupported(node: Node, what = describeSyntax(node)): OdpError {
     return compileError(this.file, lineOf(node), `${what} is outside the kernel subset`);
   }

@@ -12,7 +12,7 @@ const MAX_SHARED_BYTES = 48 << 10;
 function numeric(builder: Builder, compile: (...args: Expression[]) => Value | undefined, optional = 0): Value {
   const call = (args: Value[]): Value => {
     if (args.length > compile.length || args.length < compile.length - optional) {
-      throw builder.error(`this call takes ${compile.length} arguments, not ${args.length}`);
+      throw builder.wrongCount(compile.length, args.length);
     }
     return compile(...args.map((argument) => asNumber(builder, argument))) ?? NOTHING;
   };

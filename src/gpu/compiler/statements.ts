@@ -48,9 +48,7 @@ export function helper(builder: Builder, module: Scope, node: FunctionNode): Val
   let active = false;
   const call = (args: Value[]): Value => {
     if (active) throw builder.error('recursion is outside the kernel subset');
-    if (args.length !== node.params.length) {
-      throw builder.error(`this call takes ${node.params.length} arguments, not ${args.length}`);
-    }
+    if (args.length !== node.params.length) throw builder.wrongCount(node.params.length, args.length);
     const caller = builder.file;
     const scope = new Scope(module);
     builder.file = file;

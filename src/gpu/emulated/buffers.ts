@@ -81,7 +81,7 @@ export class EmulatedHostBuffer extends EmulatedBuffer implements HostBuffer {
     this.checkWord(offset);
     if (!engine.fault) engine.catchUp();
     this.memory.view.setUint32(offset, value, true);
-    engine.notice(engine.clock.now());
+    engine.noteInput(engine.clock.now());
   }
 
   waitWhile(offset: number, value: number, timeoutNs: number): number {

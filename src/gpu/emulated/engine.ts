@@ -60,7 +60,8 @@ export class Engine {
     ) {
       this.step(stream);
     }
-    this.notice(now);
+    // The host may have stored through an array of its own.
+    if (this.notice(now)) this.noteInput(now);
   }
 
   /**
@@ -87,13 +88,21 @@ export class Engine {
     }
   }
 
-  /** Tells waiting kernels that memory may have changed at `time`. */
-  notice(time: number): void {
-    for (const [work] of this.queues) if (work instanceof Launch) work.notice(time);
+  /** Follows a store by the host, or the end of work that it asked for. */
+  noteInput(time: number): void {
+    this.notice(time);
+    for (const queue of this.queues) if (queue[0] instanceof Launch) queue[0].hasNewInput = true;
   }
 
   abandon(): void {
     for (const queue of this.queues) queue.length = 0;
+  }
+
+  /** Has waiting kernels look at their words, and returns whether any has changed. */
+  private notice(time: number): boolean {
+    let changed = false;
+    for (const queue of this.queues) if (queue[0] instanceof Launch && queue[0].notice(time)) changed = true;
+    return changed;
   }
 
   private isActive(): boolean {
@@ -131,6 +140,7 @@ export class Engine {
       this.abandon();
       throw error;
     }
-    this.notice(time);
+    if (work.end === Infinity) this.notice(time);
+    else this.noteInput(time);
   }
 }

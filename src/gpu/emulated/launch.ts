@@ -34,6 +34,8 @@ export class EmulatedKernel implements Kernel {
 
 /** A kernel does its work at once, as far as it can, and is then busy for the time that the model charges. */
 export class Launch extends Work {
+  /** The host has given the device something new, so waiting threads get a new step budget. */
+  hasNewInput = false;
   private blocksStarted = 0;
   private resident: CooperativeBlock[] = [];
   private busyUntil = NaN;
@@ -63,11 +65,11 @@ export class Launch extends Work {
     return this.resident.every(({ sleepers }) => sleepers.every(({ stop }) => stop!.kind === 'waitWhile'));
   }
 
-  /** Notes a change that was made from outside by `time`. The threads then have a new step budget. */
-  notice(time: number): void {
-    if (this.stirredAt < Infinity || !this.isStirred()) return;
+  /** Looks for a change to a word that a thread waits on, and returns whether there is a new one. */
+  notice(time: number): boolean {
+    if (this.stirredAt < Infinity || !this.isStirred()) return false;
     this.stirredAt = time + this.model.profile.doorbellNs / 2;
-    for (const { threads } of this.resident) for (const thread of threads) thread.steps = this.run.stepBudget;
+    return true;
   }
 
   override due(): number {
@@ -83,6 +85,7 @@ export class Launch extends Work {
       if (this.history) this.run.watchRaces(this.history);
     } else if (this.resident.length === 0) return true;
     this.stirredAt = Infinity;
+    if (this.hasNewInput) this.renewBudgets();
     do this.proceed(time);
     while (this.isStirred());
     for (const memory of this.written) memory.version++;
@@ -96,6 +99,11 @@ export class Launch extends Work {
 
   override describe(): Pick<Span, 'kind' | 'name'> {
     return { kind: 'kernel', name: this.run.program.name };
+  }
+
+  private renewBudgets(): void {
+    this.hasNewInput = false;
+    for (const { threads } of this.resident) for (const thread of threads) thread.steps = this.run.stepBudget;
   }
 
   private sleepOf({ stop, operand }: Thread): number {

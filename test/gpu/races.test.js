@@ -1,0 +1,123 @@
+import test from 'ava';
+import { Rig, runOn } from '../support/emulated-gpu.js';
+import { body, kernel, planted } from '../support/planted-bugs.js';
+
+test(
+  'a counter without an atomic names both threads and both lines',
+  planted,
+  body((bug) => (bug ? 'const n = d.load32le(8);\nd.store32le(8, n + 1);' : 'd.atomicAdd(8, 1);'), { threads: 2 }),
+  { kind: 'race', thread: 1, line: 1, offset: 8, message: /read of 4 bytes is not ordered with the write at k\.ts:2 by block 0, thread 0/ },
+);
+
+test('stores that overlap by one byte', planted, body((bug) => `d.store${bug ? '32' : '16'}le(30 + 3 * thread.index, 1);`, { threads: 2 }), { kind: 'race', offset: 33 });
+
+test('neighbouring bytes of one word are no race', planted, body((bug) => `d.store8(thread.index >> ${bug ? 1 : 0}, 1);`, { threads: 8 }), { kind: 'race' });
+
+test(
+  'a write after the reads of others',
+  planted,
+  body((bug) => `d.load8(0); ${bug ? '' : 'block.barrier();'} if (thread.index === 3) d.store8(0, 1);`, { threads: 4 }),
+  { kind: 'race', thread: 3, message: /write of 1 byte is not ordered with the read/ },
+);
+
+test(
+  'a missing barrier in shared memory, though the order of the threads gives the right answer',
+  planted,
+  kernel((bug) => `const tile = shared(4);
+    export default function (d) {
+      if (thread.index === 0) tile.store32le(0, d.length);
+      ${bug ? '' : 'block.barrier();'} tile.load32le(0);
+    }`, { blocks: 2, threads: 4 }),
+  { kind: 'race', buffer: 'tile', line: 4 },
+);
+
+test(
+  'a barrier does not order blocks',
+  planted,
+  body((bug) => `if (thread.globalIndex === 0) d.store8(0, 1); block.barrier(); if (block.index === ${bug ? 1 : 0}) d.load8(0);`, { blocks: 2, threads: 2 }),
+  { kind: 'race', block: 1 },
+);
+
+const grouped = (text) => kernel((bug) => `export const GROUP_SIZE = 2; export default function (d) {${text(bug)}}`, { threads: 4 });
+
+test(
+  'a reduction orders nothing, and the first reader may be the one that writes',
+  planted,
+  grouped((bug) => `const at = thread.index / 2; d.load8(at); group.${bug ? 'sum(1)' : 'barrier()'}; if (group.lane === 0) d.store8(at, 1);`),
+  { kind: 'race', thread: 0 },
+);
+
+test(
+  "a group's barrier does not order groups",
+  planted,
+  grouped((bug) => `if (thread.index === 0) d.store8(0, 1); group.barrier(); if (thread.index === ${bug ? 2 : 1}) d.load8(0);`),
+  { kind: 'race', thread: 2 },
+);
+
+test('a plain read beside an atomic', planted, body((bug) => `d.atomicAdd(0, 1); d.${bug ? 'load32le' : 'atomicLoad'}(0);`, { blocks: 2 }), { kind: 'race' });
+
+for (const missing of ['release', 'acquire']) {
+  const fence = (bug, which) => (bug && which === missing ? '' : 'fence();');
+  const lastBlockSums = (bug) => `d.store8(8 + thread.globalIndex, 1); block.barrier();
+    if (thread.index > 0) return;
+    ${fence(bug, 'release')}
+    if (d.atomicAdd(0, 1) === block.count - 1) { ${fence(bug, 'acquire')} d.load32le(8); }`;
+  test(`handing data to the last block needs the ${missing}`, planted, body(lastBlockSums, { blocks: 2, threads: 2 }), { kind: 'race' });
+}
+
+test(
+  'a block that waits for a later one sees what that released',
+  planted,
+  body((bug) => `if (block.index === 1) { d.store8(8, 1); d.atomicStore(0, 1); ${bug ? 'd.store8(9, 1);' : ''} }
+    else { d.waitWhile(0, 0, 1000); d.load16le(8); }`, { blocks: 2 }),
+  { kind: 'race', block: 0 },
+);
+
+test(
+  'one buffer given twice',
+  planted,
+  (rig, bug) => {
+    const buffer = rig.host(2);
+    rig.run('export default (from, to) => to.store8(thread.index, from.load8(thread.index + 1));', [buffer, bug ? buffer : rig.host(2)], { threads: 2 });
+  },
+  { kind: 'race' },
+);
+
+const WORK = {
+  copy: (rig, stream, buffer, at) => stream.copy(buffer, rig.host(1), 4, at),
+  kernel: (rig, stream, buffer, at) => rig.launch(`export default (d) => d.store32le(${at}, 1);`, [buffer], { stream }),
+};
+const CURES = {
+  'an event': (first, second) => second.waitFor(first.record()),
+  'a wait by the host': (first) => first.synchronize(),
+  'separate ranges': () => 4,
+};
+for (const [firstName, first] of Object.entries(WORK)) {
+  for (const [secondName, second] of Object.entries(WORK)) {
+    for (const [cureName, cure] of Object.entries(CURES)) {
+      const scenario = (rig, bug) => {
+        const [buffer, other] = [rig.device.alloc(8, { name: 'both' }), rig.device.createStream()];
+        first(rig, rig.stream, buffer, 0);
+        second(rig, other, buffer, (!bug && cure(rig.stream, other)) || 0);
+        rig.device.synchronize();
+      };
+      const expected = { kind: 'race', buffer: 'both', message: /another stream/ };
+      test(`a ${firstName} and a ${secondName} in two streams need ${cureName}`, planted, scenario, expected);
+    }
+  }
+}
+
+test('a race is still found after the history has filled and started afresh', (t) => {
+  const rig = new Rig();
+  const text = `export default function (d) {
+    for (let at = 32 + thread.index; at < d.length; at += 32) d.store8(at, 1);
+    block.barrier();
+    d.store8(0, 1);
+  }`;
+  const buffer = rig.device.allocHost(5 << 20);
+  t.throws(() => rig.run(text, [buffer], { threads: 2 }), { message: /^race.*offset 0/ });
+});
+
+test('without checks a race goes unreported', (t) => {
+  t.deepEqual(runOn(1, 'export default (d) => d.store32le(0, d.load32le(0) + 1);', { threads: 3, checks: false }), [3]);
+});
