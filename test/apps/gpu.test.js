@@ -24,12 +24,18 @@ test('the programs of probe --against pass every check, but for the one that is 
   const { against, status } = JSON.parse((await gpu('probe --against emulated --checks --json')).stdout);
   t.is(status, 'OK');
   t.true(against.results.length > 10 && against.results.every(({ result }) => result === 'same'));
-  t.like(against.results.filter(({ detail }) => detail), [{ name: 'out-of-bounds' }]);
+  t.like(
+    against.results.filter(({ detail }) => detail),
+    [{ name: 'out-of-bounds' }],
+  );
 });
 
 test('probe --against tells differences from known gaps', (t) => {
   const [output, changed] = [new Uint32Array(40), new Uint32Array(40).fill(9, 35)];
-  t.like(compare('p', { output }, { output: changed }), { result: 'differs', detail: 'word 3 of thread 2 is 0 against 9' });
+  t.like(compare('p', { output }, { output: changed }), {
+    result: 'differs',
+    detail: 'word 3 of thread 2 is 0 against 9',
+  });
   t.like(compare('p', { fault: 'race' }, { output }), { result: 'differs', detail: 'race against no fault' });
   t.like(compare('p', { output }, { unsupported: 'no groups' }), { result: 'info' });
 });
@@ -37,7 +43,10 @@ test('probe --against tells differences from known gaps', (t) => {
 /** For each device, its spans in order: three a round. */
 async function memtestSpans(t, flags) {
   const path = join(scratchFolder(t), 'timeline.json');
-  const { status, stdout } = await gpu(`memtest --devices 3 --size-kib 16 --rounds 2 --checks --json ${flags} --timeline`, path);
+  const { status, stdout } = await gpu(
+    `memtest --devices 3 --size-kib 16 --rounds 2 --checks --json ${flags} --timeline`,
+    path,
+  );
   t.is(status, 0);
   t.like(JSON.parse(stdout), { times: 'modelled', status: 'OK', devices: [{ bad: 0 }, { bad: 0 }, { bad: 0 }] });
   const spans = JSON.parse(readFileSync(path, 'utf8')).traceEvents.filter(({ ph }) => ph === 'X');
@@ -46,7 +55,10 @@ async function memtestSpans(t, flags) {
 
 test('memtest keeps devices in step, each from its offset', async (t) => {
   const devices = await memtestSpans(t, '--offsets-ms 0,2,0.5');
-  t.deepEqual(devices.map((spans) => Math.round(spans[0].ts - devices[0][0].ts)), [0, 2000, 500]);
+  t.deepEqual(
+    devices.map((spans) => Math.round(spans[0].ts - devices[0][0].ts)),
+    [0, 2000, 500],
+  );
   for (let phase = 1; phase < 6; phase++) {
     const ended = Math.max(...devices.map((spans) => spans[phase - 1].ts + spans[phase - 1].dur));
     t.true(devices.every((spans) => spans[phase].ts >= ended));
@@ -56,7 +68,10 @@ test('memtest keeps devices in step, each from its offset', async (t) => {
 test('in mixed mode the others wait while the leader runs its phases', async (t) => {
   const [leader, second, third] = await memtestSpans(t, '--mixed');
   t.true(second[0].ts > leader[2].ts && leader[3].ts > second[2].ts);
-  t.deepEqual(second.map(({ ts }) => ts), third.map(({ ts }) => ts));
+  t.deepEqual(
+    second.map(({ ts }) => ts),
+    third.map(({ ts }) => ts),
+  );
 });
 
 /** A device that runs this kernel in place of any other. */
@@ -77,15 +92,33 @@ test('memtest finds a wrong word', (t) => {
 });
 
 test('dma-latency gives modelled percentiles for both kinds of kernel', async (t) => {
-  const { times, status, results } = JSON.parse((await gpu('dma-latency --batches 20 --length 61 --checks --json')).stdout);
+  const { times, status, results } = JSON.parse(
+    (await gpu('dma-latency --batches 20 --length 61 --checks --json')).stdout,
+  );
   const [launch, persistent] = results;
-  t.like({ times, status, results }, { times: 'modelled', status: 'OK', results: [{ mode: 'launch', bad: 0 }, { mode: 'persistent', bad: 0 }] });
-  t.true(launch.toDataUs.p50 > 0 && persistent.toDataUs.p50 < persistent.toEndUs.p50 && persistent.toEndUs.p99 < launch.toEndUs.p50);
+  t.like(
+    { times, status, results },
+    {
+      times: 'modelled',
+      status: 'OK',
+      results: [
+        { mode: 'launch', bad: 0 },
+        { mode: 'persistent', bad: 0 },
+      ],
+    },
+  );
+  t.true(
+    launch.toDataUs.p50 > 0 &&
+      persistent.toDataUs.p50 < persistent.toEndUs.p50 &&
+      persistent.toEndUs.p99 < launch.toEndUs.p50,
+  );
   t.regex((await gpu('dma-latency --batches 2')).stdout, /modelled\nkernel +to +min +p50 +p90 +p99 +max\n/);
 });
 
 test('dma-latency finds wrong sums', (t) => {
-  const device = deviceRunning('export default (buffer, slot, sums, batch) => sums.atomicAdd(4 * batch, buffer.length);');
+  const device = deviceRunning(
+    'export default (buffer, slot, sums, batch) => sums.atomicAdd(4 * batch, buffer.length);',
+  );
   t.true(new DmaTrial(device, { batches: 3, batch: 2, length: 8, timeoutMs: 1, seed: 1 }, 'launch').run().bad >= 3);
 });
 

@@ -31,7 +31,10 @@ for (const [name, shape] of Object.entries(SHAPES)) {
         for (let y = 0; y < image.rows; y++) {
           rig.stream.copy(row, image, image.rowBytes, 0, z * image.slicePitch + y * image.rowPitch);
           rig.stream.synchronize();
-          t.deepEqual(row.bytes, row.bytes.map((_, x) => x + y + 7 * z));
+          t.deepEqual(
+            row.bytes,
+            row.bytes.map((_, x) => x + y + 7 * z),
+          );
         }
       }
       for (const buffer of [image, row]) buffer.free();
@@ -47,14 +50,26 @@ for (const [name, shape] of Object.entries(SHAPES)) {
   const rowGuard = isOneRow ? /guard after the data/ : /guard after row 0 of slice 0/;
   const sliceGuard = /3D|image array/.test(name) ? /guard after slice 0/ : /guard after the data/;
   const expected = { kind: 'out-of-bounds', buffer: name };
-  test(`a byte too many in a row of a ${name}`, planted, overrun((it) => ({ rowBytes: it.rowBytes + 1 })), { ...expected, message: rowGuard }, { checks: false });
-  test(`a row too many in a ${name}`, planted, overrun((it) => ({ rows: it.rows + 1 })), { ...expected, message: sliceGuard });
+  test(
+    `a byte too many in a row of a ${name}`,
+    planted,
+    overrun((it) => ({ rowBytes: it.rowBytes + 1 })),
+    { ...expected, message: rowGuard },
+    { checks: false },
+  );
+  test(
+    `a row too many in a ${name}`,
+    planted,
+    overrun((it) => ({ rows: it.rows + 1 })),
+    { ...expected, message: sliceGuard },
+  );
 }
 
 test('the data lies against the chosen edge of its page, and a fault says whether it left the page', (t) => {
   const faultAt = (align, offset) => {
     const rig = new Rig();
-    return t.throws(() => rig.run(`export default (d) => d.load8(${offset});`, [rig.device.alloc(48, { align })])).message;
+    return t.throws(() => rig.run(`export default (d) => d.load8(${offset});`, [rig.device.alloc(48, { align })]))
+      .message;
   };
   t.regex(faultAt('left', -1), /guard before the data, off the data's pages/);
   t.regex(faultAt('left', 48), /guard after the data, on the data's own page/);
@@ -64,19 +79,30 @@ test('the data lies against the chosen edge of its page, and a fault says whethe
   t.deepEqual([startOf('left'), startOf('right')], [0, 4096 - 48]);
 });
 
-for (const [side, wrong, right] of [['before', -1, 0], ['after', 10, 9]]) {
+for (const [side, wrong, right] of [
+  ['before', -1, 0],
+  ['after', 10, 9],
+]) {
   const scenario = (rig, bug) => {
     const buffer = rig.device.allocHost(10, { name: 'staging' });
     new Uint8Array(buffer.bytes.buffer)[buffer.bytes.byteOffset + (bug ? wrong : right)] = 1;
     buffer.free();
   };
-  test(`a write by the host ${side} a buffer is found when it is freed`, planted, scenario, { kind: 'out-of-bounds', offset: wrong });
+  test(`a write by the host ${side} a buffer is found when it is freed`, planted, scenario, {
+    kind: 'out-of-bounds',
+    offset: wrong,
+  });
 }
 
 test('a copy cannot leave a buffer or cross the end of a row', (t) => {
   const { device, stream } = new Rig();
-  const [image, host] = [device.alloc({ width: 8, height: 2 }, { name: 'image' }), device.allocHost(16, { name: 'host' })];
-  t.throws(() => stream.copy(image, host), { message: /copy of 16 bytes leaves a row of 8 \(buffer image, offset 0\)/ });
+  const [image, host] = [
+    device.alloc({ width: 8, height: 2 }, { name: 'image' }),
+    device.allocHost(16, { name: 'host' }),
+  ];
+  t.throws(() => stream.copy(image, host), {
+    message: /copy of 16 bytes leaves a row of 8 \(buffer image, offset 0\)/,
+  });
   t.throws(() => stream.copy(image, host, 8, 0, 9), { message: /leaves a buffer of 16 \(buffer host, offset 9\)/ });
   t.throws(() => stream.copy(image, host, -1), { code: 'BAD_ARGUMENT' });
   t.notThrows(() => stream.copy(image, host, 8, image.rowPitch, 8));

@@ -68,7 +68,9 @@ test('a kernel that does not wait for the counter races with the card', (t) => {
   card.enable();
   card.receive([packet(4)]);
   card.writeDescriptor(target);
-  t.throws(() => rig.run('export default (d) => d.load32le(0);', [target]), { message: /^race: .* a copy in another stream/ });
+  t.throws(() => rig.run('export default (d) => d.load32le(0);', [target]), {
+    message: /^race: .* a copy in another stream/,
+  });
 });
 
 test('bad descriptors and packets are refused, and lose nothing', (t) => {

@@ -72,11 +72,13 @@ for (const [line, reason] of Object.entries(REFUSED_AT_THE_TOP)) {
 }
 
 test('a file without a default export is refused', (t) => {
-  for (const source of ['', 'export function k() {}']) t.throws(() => compileKernel(source), { message: /default export/ });
+  for (const source of ['', 'export function k() {}'])
+    t.throws(() => compileKernel(source), { message: /default export/ });
 });
 
 const nest = (open, middle, close, depth) => open.repeat(depth) + middle + close.repeat(depth);
-const helpers = (count, body) => Array.from({ length: count }, (_, i) => `const f${i + 1} = (d) => ${body(`f${i}(d)`)};`).join('');
+const helpers = (count, body) =>
+  Array.from({ length: count }, (_, i) => `const f${i + 1} = (d) => ${body(`f${i}(d)`)};`).join('');
 
 const TOO_MUCH = {
   'a long file': ['/'.repeat(300_000), /at most 262144 bytes/],
@@ -84,12 +86,21 @@ const TOO_MUCH = {
   'deep blocks': [`export default () => ${nest('{', '', '}', 300)}`, /nested too deeply/],
   'a long chain': [`export default (n) => ${'n + '.repeat(5000)}1`, /nested too deeply/],
   'syntax on which the parser backtracks': [`const x = ${nest('<T>(', '1', ')', 60)}`, /nested too deeply/],
-  'a deep chain of calls': [`const f0 = (d) => 1; ${helpers(5000, (f) => f)} export default (d) => f5000(d)`, /nested too deeply/],
-  'helpers that double': [`const f0 = (d) => 1; ${helpers(40, (f) => `${f} + ${f}`)} export default (d) => f40(d)`, /too large/],
+  'a deep chain of calls': [
+    `const f0 = (d) => 1; ${helpers(5000, (f) => f)} export default (d) => f5000(d)`,
+    /nested too deeply/,
+  ],
+  'helpers that double': [
+    `const f0 = (d) => 1; ${helpers(40, (f) => `${f} + ${f}`)} export default (d) => f40(d)`,
+    /too large/,
+  ],
   'many operations': [`export default function (d) { ${'d.load8(0);'.repeat(10_001)} }`, /over 10000 operations/],
   'a large table': [`const t = [${'0,'.repeat(9000)}]; export default () => 0`, /at most 32768 bytes/],
   'many tables': [`export default function () { ${'[0];'.repeat(65)} }`, /at most 64 buffers/],
-  'many parameters': [`export default (${Array.from({ length: 33 }, (_, i) => `p${i}`)}) => 0`, /at most 32 parameters/],
+  'many parameters': [
+    `export default (${Array.from({ length: 33 }, (_, i) => `p${i}`)}) => 0`,
+    /at most 32 parameters/,
+  ],
 };
 
 for (const [name, [source, message]] of Object.entries(TOO_MUCH)) {
@@ -113,7 +124,8 @@ function runProgram(program, words) {
 test('helpers come from other files, and a fault names the file that it is in', (t) => {
   const folder = folderOf(t, {
     'main.js': "import { put, AT, Word } from './help.js';\nexport default function (data) { put(data, AT); }",
-    'help.ts': 'export type Word = number; export const AT = 4;\nexport function put(to, at: Word) { to.store32le(at, 7); }',
+    'help.ts':
+      'export type Word = number; export const AT = 4;\nexport function put(to, at: Word) { to.store32le(at, 7); }',
   });
   const program = compileKernelFile(pathToFileURL(join(folder, 'main.js')));
   t.is(program.name, 'main');
@@ -136,7 +148,8 @@ test('a file saved with a byte order mark and CRLF compiles the same', (t) => {
 });
 
 test("generated code holds none of the user's text, and reports keep it plain", (t) => {
-  const source = 'const SECRET = [1]; export default function secret(secretData, run) { secretData.store8(run, SECRET[0]); }';
+  const source =
+    'const SECRET = [1]; export default function secret(secretData, run) { secretData.store8(run, SECRET[0]); }';
   const program = compileKernel(source, { file: '*/ secret\u001b[2J\n' });
   for (const inspected of [false, true]) t.notRegex(String(generate(program, inspected).runBlock), /secret/i);
   const rig = new Rig();
@@ -151,7 +164,9 @@ function mutate(random, source, vocabulary) {
   const anywhere = () => random.below(tokens.length);
   for (let edits = 1 + random.below(2); edits > 0; edits--) {
     const at = anywhere();
-    const sameSort = vocabulary.filter((it) => /\w/.test(it) === /\w/.test(tokens[at]) && /^\d/.test(it) === /^\d/.test(tokens[at]));
+    const sameSort = vocabulary.filter(
+      (it) => /\w/.test(it) === /\w/.test(tokens[at]) && /^\d/.test(it) === /^\d/.test(tokens[at]),
+    );
     const choice = random.below(8);
     if (choice === 0) tokens.splice(at, 1 + random.below(4));
     else if (choice === 1) tokens.splice(at, 0, ...tokens.slice(anywhere()).slice(0, 8));

@@ -7,12 +7,24 @@ for (const checks of [true, false]) {
   test(
     `a read past a packet names kernel, line, thread, buffer, offset and packet, ${mode}`,
     planted,
-    body((bug) => `
+    body(
+      (bug) => `
       const packet = d.packet(32 * thread.globalIndex, 20, 100 + thread.globalIndex);
-      packet.view(4).load16be(thread.globalIndex === 6 ? ${bug ? 15 : 14} : 0);`, { blocks: 2, threads: 4 }),
+      packet.view(4).load16be(thread.globalIndex === 6 ? ${bug ? 15 : 14} : 0);`,
+      { blocks: 2, threads: 4 },
+    ),
     {
-      kind: 'out-of-bounds', kernel: 'k', file: 'k.ts', line: 3, block: 1, thread: 2, buffer: 'data', offset: 19, packet: 106,
-      message: 'out-of-bounds: the read of 2 bytes leaves a view of 16 bytes (kernel k, at k.ts:3, block 1, thread 2, buffer data, offset 19, packet 106)',
+      kind: 'out-of-bounds',
+      kernel: 'k',
+      file: 'k.ts',
+      line: 3,
+      block: 1,
+      thread: 2,
+      buffer: 'data',
+      offset: 19,
+      packet: 106,
+      message:
+        'out-of-bounds: the read of 2 bytes leaves a view of 16 bytes (kernel k, at k.ts:3, block 1, thread 2, buffer data, offset 19, packet 106)',
     },
     { checks },
   );
@@ -29,13 +41,29 @@ for (const checks of [true, false]) {
     'an atomic past the end': ['d.atomicAdd(256, 1)', 'd.atomicAdd(252, 1)', 256],
     'an index past a table': ['d.store8(0, [1, 2][2])', 'd.store8(0, [1, 2][1])', 8],
     'a table index that would wrap': ['d.store8(0, [1, 2][1 << 30])', 'd.store8(0, [1, 2][0])', -4],
-    'a store past shared memory': ['d.store8(0, 0); shared(8).store8(8, 0)', 'd.store8(0, 0); shared(8).store8(7, 0)', 8],
+    'a store past shared memory': [
+      'd.store8(0, 0); shared(8).store8(8, 0)',
+      'd.store8(0, 0); shared(8).store8(7, 0)',
+      8,
+    ],
   };
   for (const [name, [wrong, right, offset]] of Object.entries(OVERRUNS)) {
-    test(`${name}, ${mode}`, planted, body((bug) => (bug ? wrong : right)), { kind: 'out-of-bounds', offset }, { checks });
+    test(
+      `${name}, ${mode}`,
+      planted,
+      body((bug) => (bug ? wrong : right)),
+      { kind: 'out-of-bounds', offset },
+      { checks },
+    );
   }
 
-  test(`a misaligned atomic, ${mode}`, planted, body((bug) => `d.view(2).atomicAdd(${bug ? 4 : 2}, 1)`), { kind: 'misaligned', offset: 6 }, { checks });
+  test(
+    `a misaligned atomic, ${mode}`,
+    planted,
+    body((bug) => `d.view(2).atomicAdd(${bug ? 4 : 2}, 1)`),
+    { kind: 'misaligned', offset: 6 },
+    { checks },
+  );
 
   test(
     `a barrier that a thread ends before, ${mode}`,
@@ -58,22 +86,30 @@ test('a faulting store changes nothing', (t) => {
   const rig = new Rig();
   const pool = new Uint8Array(32);
   const args = [rig.device.pin(pool)];
-  t.throws(() => rig.run('export default (d) => d.packet(0, 6, 1).store32le(4, -1);', args), { message: /a packet of 6 bytes/ });
+  t.throws(() => rig.run('export default (d) => d.packet(0, 6, 1).store32le(4, -1);', args), {
+    message: /a packet of 6 bytes/,
+  });
   t.deepEqual(pool, new Uint8Array(32));
 });
 
 test(
   'threads at different barriers',
   planted,
-  body((bug) => `d.load8(0); if (${bug ? 'thread' : 'block'}.index & 1) block.barrier();\nelse block.barrier();`, { blocks: 2, threads: 2 }),
+  body((bug) => `d.load8(0); if (${bug ? 'thread' : 'block'}.index & 1) block.barrier();\nelse block.barrier();`, {
+    blocks: 2,
+    threads: 2,
+  }),
   { kind: 'barrier-divergence', line: 2, message: /thread 1 waits at k\.ts:1/ },
 );
 
 test(
   'a group call that one lane skips',
   planted,
-  kernel((bug) => `export const GROUP_SIZE = 4;
-    export default function (d) { if (thread.index < ${bug ? 7 : 4}) group.sum(d.length); block.barrier(); }`, { threads: 8 }),
+  kernel(
+    (bug) => `export const GROUP_SIZE = 4;
+    export default function (d) { if (thread.index < ${bug ? 7 : 4}) group.sum(d.length); block.barrier(); }`,
+    { threads: 8 },
+  ),
   { kind: 'barrier-divergence', thread: 4, message: /thread 7 waits at .* group call/ },
 );
 
@@ -83,7 +119,12 @@ test('the step budget is exact, and counts for each thread', (t) => {
   t.throws(() => runOn(1, loop, { args: [101], stepBudget: 100 }), { message: /^step-budget/ });
 });
 
-for (const wait of ['block.barrier()', 'd.waitWhile(0, 0, 0)', 'd.waitWhile(0, 1, 9)', 'd.atomicStore(4, d.waitWhile(4, d.atomicLoad(4) + 1, 9) + 1)']) {
+for (const wait of [
+  'block.barrier()',
+  'd.waitWhile(0, 0, 0)',
+  'd.waitWhile(0, 1, 9)',
+  'd.atomicStore(4, d.waitWhile(4, d.atomicLoad(4) + 1, 9) + 1)',
+]) {
   test(`an endless loop round ${wait} uses up the budget`, (t) => {
     const text = `export default function (d) { for (;;) { d.length; ${wait}; } }`;
     t.throws(() => runOn(2, text, { threads: 2, stepBudget: 10_000 }), { message: /^step-budget/ });
@@ -102,10 +143,13 @@ test(
 );
 
 test(
-  "a read of shared memory that only an earlier block wrote",
+  'a read of shared memory that only an earlier block wrote',
   planted,
-  kernel((bug) => `const tile = shared(4);
-    export default function (d) { if (block.index < ${bug ? 1 : 2}) tile.store8(0, d.length); tile.load8(0); }`, { blocks: 2 }),
+  kernel(
+    (bug) => `const tile = shared(4);
+    export default function (d) { if (block.index < ${bug ? 1 : 2}) tile.store8(0, d.length); tile.load8(0); }`,
+    { blocks: 2 },
+  ),
   { kind: 'uninitialised', buffer: 'tile', block: 1 },
 );
 
@@ -204,7 +248,8 @@ test('a fault stays, and leaves freeing and closing', (t) => {
   rig.launch('export default (d) => d.store8(0, 1);', [later]);
   const event = rig.stream.record();
   const fault = t.throws(() => event.done());
-  for (const call of [() => rig.device.poll(), () => rig.device.alloc(1), () => rig.stream.synchronize()]) t.throws(call, { is: fault });
+  for (const call of [() => rig.device.poll(), () => rig.device.alloc(1), () => rig.stream.synchronize()])
+    t.throws(call, { is: fault });
   t.is(rig.device.takeError(), fault);
   t.deepEqual(wordsOf(later), [0]);
   buffer.free();

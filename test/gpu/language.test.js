@@ -42,7 +42,10 @@ for (const [expression, meaning] of Object.entries(MEANINGS)) {
       d.store32le(at, f(d.load32le(at), d.load32le(at + 4)));
     }`;
     const results = runOn(PAIRS.flat(), running, { threads: PAIRS.length });
-    t.deepEqual(results.filter((_, i) => i % 2 === 0), expected);
+    t.deepEqual(
+      results.filter((_, i) => i % 2 === 0),
+      expected,
+    );
     const stores = PAIRS.map(([a, b], i) => `d.store32le(${4 * i}, f(${a}, ${b}));`);
     t.deepEqual(runOn(PAIRS.length, `${helper} export default function (d) { ${stores.join('')} }`), expected);
   });
@@ -112,7 +115,10 @@ const CONTROL_FLOW = [
 for (const reference of CONTROL_FLOW) {
   test(`control flow agrees with JavaScript: ${reference.name}`, (t) => {
     const kernel = `${reference} export default (d) => d.store32le(4 * thread.index, ${reference.name}(thread.index));`;
-    t.deepEqual(runOn(30, kernel, { threads: 30 }), Array.from({ length: 30 }, (_, n) => reference(n)));
+    t.deepEqual(
+      runOn(30, kernel, { threads: 30 }),
+      Array.from({ length: 30 }, (_, n) => reference(n)),
+    );
   });
 }
 
@@ -159,7 +165,13 @@ test('chunks cover exactly the bytes of a view, at every skew and length', (t) =
         to.bytes.fill(0);
         rig.stream.launch(kernel, { blocks: 1, threads: 1 }, [from, to, start, length, whole]);
         rig.stream.synchronize();
-        t.is(Buffer.compare(to.bytes, pattern.map((byte, i) => (inside(i) ? (whole ? byte : ~byte) : 0))), 0);
+        t.is(
+          Buffer.compare(
+            to.bytes,
+            pattern.map((byte, i) => (inside(i) ? (whole ? byte : ~byte) : 0)),
+          ),
+          0,
+        );
       }
     }
   }
@@ -213,7 +225,10 @@ test('each block has its own shared memory, and a barrier joins its threads', (t
       d.store32le(4 * thread.globalIndex, tile.load32le(0));
     }`;
   const numbers = Array.from({ length: 16 }, (_, i) => i);
-  t.deepEqual(runOn(numbers, kernel, { blocks: 2, threads: 8 }), numbers.map((i) => (i < 8 ? 28 : 92)));
+  t.deepEqual(
+    runOn(numbers, kernel, { blocks: 2, threads: 8 }),
+    numbers.map((i) => (i < 8 ? 28 : 92)),
+  );
 });
 
 test('groups reduce and shuffle apart from each other', (t) => {

@@ -6,12 +6,35 @@ test(
   'a counter without an atomic names both threads and both lines',
   planted,
   body((bug) => (bug ? 'const n = d.load32le(8);\nd.store32le(8, n + 1);' : 'd.atomicAdd(8, 1);'), { threads: 2 }),
-  { kind: 'race', thread: 1, line: 1, offset: 8, message: /read of 4 bytes is not ordered with the write at k\.ts:2 by block 0, thread 0/ },
+  {
+    kind: 'race',
+    thread: 1,
+    line: 1,
+    offset: 8,
+    message: /read of 4 bytes is not ordered with the write at k\.ts:2 by block 0, thread 0/,
+  },
 );
 
-test('stores that overlap by one byte', planted, body((bug) => `d.store${bug ? '32' : '16'}le(30 + 3 * thread.index, 1);`, { threads: 2 }), { kind: 'race', offset: 33 });
+test(
+  'stores that overlap by one byte',
+  planted,
+  body((bug) => `d.store${bug ? '32' : '16'}le(30 + 3 * thread.index, 1);`, { threads: 2 }),
+  { kind: 'race', offset: 33 },
+);
 
-test('neighbouring bytes of one word are no race', planted, body((bug) => `d.store8(thread.index >> ${bug ? 1 : 0}, 1);`, { threads: 8 }), { kind: 'race' });
+test(
+  'neighbouring bytes of one word are no race',
+  planted,
+  body((bug) => `d.store8(thread.index >> ${bug ? 1 : 0}, 1);`, { threads: 8 }),
+  { kind: 'race' },
+);
+
+test(
+  'a byte of a word that another thread wrote whole',
+  planted,
+  body((bug) => `if (thread.index === 0) d.store32le(4, 1); else d.load8(${bug ? 7 : 8});`, { threads: 2 }),
+  { kind: 'race', offset: 7 },
+);
 
 test(
   'a write after the reads of others',
@@ -23,38 +46,57 @@ test(
 test(
   'a missing barrier in shared memory, though the order of the threads gives the right answer',
   planted,
-  kernel((bug) => `const tile = shared(4);
+  kernel(
+    (bug) => `const tile = shared(4);
     export default function (d) {
       if (thread.index === 0) tile.store32le(0, d.length);
       ${bug ? '' : 'block.barrier();'} tile.load32le(0);
-    }`, { blocks: 2, threads: 4 }),
+    }`,
+    { blocks: 2, threads: 4 },
+  ),
   { kind: 'race', buffer: 'tile', line: 4 },
 );
 
 test(
   'a barrier does not order blocks',
   planted,
-  body((bug) => `if (thread.globalIndex === 0) d.store8(0, 1); block.barrier(); if (block.index === ${bug ? 1 : 0}) d.load8(0);`, { blocks: 2, threads: 2 }),
+  body(
+    (bug) =>
+      `if (thread.globalIndex === 0) d.store8(0, 1); block.barrier(); if (block.index === ${bug ? 1 : 0}) d.load8(0);`,
+    { blocks: 2, threads: 2 },
+  ),
   { kind: 'race', block: 1 },
 );
 
-const grouped = (text) => kernel((bug) => `export const GROUP_SIZE = 2; export default function (d) {${text(bug)}}`, { threads: 4 });
+const grouped = (text) =>
+  kernel((bug) => `export const GROUP_SIZE = 2; export default function (d) {${text(bug)}}`, { threads: 4 });
 
 test(
   'a reduction orders nothing, and the first reader may be the one that writes',
   planted,
-  grouped((bug) => `const at = thread.index / 2; d.load8(at); group.${bug ? 'sum(1)' : 'barrier()'}; if (group.lane === 0) d.store8(at, 1);`),
+  grouped(
+    (bug) =>
+      `const at = thread.index / 2; d.load8(at); group.${bug ? 'sum(1)' : 'barrier()'}; if (group.lane === 0) d.store8(at, 1);`,
+  ),
   { kind: 'race', thread: 0 },
 );
 
 test(
   "a group's barrier does not order groups",
   planted,
-  grouped((bug) => `if (thread.index === 0) d.store8(0, 1); group.barrier(); if (thread.index === ${bug ? 2 : 1}) d.load8(0);`),
+  grouped(
+    (bug) =>
+      `if (thread.index === 0) d.store8(0, 1); group.barrier(); if (thread.index === ${bug ? 2 : 1}) d.load8(0);`,
+  ),
   { kind: 'race', thread: 2 },
 );
 
-test('a plain read beside an atomic', planted, body((bug) => `d.atomicAdd(0, 1); d.${bug ? 'load32le' : 'atomicLoad'}(0);`, { blocks: 2 }), { kind: 'race' });
+test(
+  'a plain read beside an atomic',
+  planted,
+  body((bug) => `d.atomicAdd(0, 1); d.${bug ? 'load32le' : 'atomicLoad'}(0);`, { blocks: 2 }),
+  { kind: 'race' },
+);
 
 for (const missing of ['release', 'acquire']) {
   const fence = (bug, which) => (bug && which === missing ? '' : 'fence();');
@@ -62,14 +104,19 @@ for (const missing of ['release', 'acquire']) {
     if (thread.index > 0) return;
     ${fence(bug, 'release')}
     if (d.atomicAdd(0, 1) === block.count - 1) { ${fence(bug, 'acquire')} d.load32le(8); }`;
-  test(`handing data to the last block needs the ${missing}`, planted, body(lastBlockSums, { blocks: 2, threads: 2 }), { kind: 'race' });
+  test(`handing data to the last block needs the ${missing}`, planted, body(lastBlockSums, { blocks: 2, threads: 2 }), {
+    kind: 'race',
+  });
 }
 
 test(
   'a block that waits for a later one sees what that released',
   planted,
-  body((bug) => `if (block.index === 1) { d.store8(8, 1); d.atomicStore(0, 1); ${bug ? 'd.store8(9, 1);' : ''} }
-    else { d.waitWhile(0, 0, 1000); d.load16le(8); }`, { blocks: 2 }),
+  body(
+    (bug) => `if (block.index === 1) { d.store8(8, 1); d.atomicStore(0, 1); ${bug ? 'd.store8(9, 1);' : ''} }
+    else { d.waitWhile(0, 0, 1000); d.load16le(8); }`,
+    { blocks: 2 },
+  ),
   { kind: 'race', block: 0 },
 );
 
@@ -78,7 +125,11 @@ test(
   planted,
   (rig, bug) => {
     const buffer = rig.host(2);
-    rig.run('export default (from, to) => to.store8(thread.index, from.load8(thread.index + 1));', [buffer, bug ? buffer : rig.host(2)], { threads: 2 });
+    rig.run(
+      'export default (from, to) => to.store8(thread.index, from.load8(thread.index + 1));',
+      [buffer, bug ? buffer : rig.host(2)],
+      { threads: 2 },
+    );
   },
   { kind: 'race' },
 );
@@ -110,7 +161,7 @@ for (const [firstName, first] of Object.entries(WORK)) {
 test('a race is still found after the history has filled and started afresh', (t) => {
   const rig = new Rig();
   const text = `export default function (d) {
-    for (let at = 32 + thread.index; at < d.length; at += 32) d.store8(at, 1);
+    for (let at = 32 + thread.index; at < d.length; at += 16) d.store8(at, 1);
     block.barrier();
     d.store8(0, 1);
   }`;

@@ -6,7 +6,17 @@ import { Rig, wordsOf } from '../support/emulated-gpu.js';
 import { scratchFolder } from '../support/files.js';
 
 /** Round figures, so that each expected time can be worked out by hand. */
-const PROFILE = { submitNs: 0, launchNs: 5000, copyNs: 1000, doorbellNs: 2000, copyRate: 1, copyEngines: 2, inPlaceRate: 1, inPlacePacketNs: 100, deviceRate: 4 };
+const PROFILE = {
+  submitNs: 0,
+  launchNs: 5000,
+  copyNs: 1000,
+  doorbellNs: 2000,
+  copyRate: 1,
+  copyEngines: 2,
+  inPlaceRate: 1,
+  inPlacePacketNs: 100,
+  deviceRate: 4,
+};
 
 function timed(profile, options) {
   const rig = new Rig({ timeline: true, profile: { ...PROFILE, ...profile }, ...options });
@@ -24,12 +34,18 @@ test('a stream runs in order, and an event has the time at which it was reached'
   const [host, buffer] = [rig.host(Array(2000).fill(1)), rig.device.alloc(8000)];
   rig.stream.copy(buffer, host);
   const copied = rig.stream.record();
-  rig.launch('export default (d) => d.store32le(4 * thread.index, d.load32le(4 * thread.index) + 1);', [buffer], { threads: 100 });
+  rig.launch('export default (d) => d.store32le(4 * thread.index, d.load32le(4 * thread.index) + 1);', [buffer], {
+    threads: 100,
+  });
   rig.stream.copy(host, buffer, 404);
   t.throws(() => copied.time(), { code: 'BAD_STATE' });
   rig.stream.synchronize();
   t.is(copied.time(), 9000);
-  t.deepEqual(rig.times(), [[1000, 9000], [9000, 9200], [9200, 9604]]);
+  t.deepEqual(rig.times(), [
+    [1000, 9000],
+    [9000, 9200],
+    [9200, 9604],
+  ]);
   t.deepEqual(wordsOf(host).slice(99, 101), [2, 1]);
 });
 
@@ -52,7 +68,10 @@ test('the host hands over one piece of work at a time', (t) => {
   const rig = timed({ submitNs: 3000 });
   for (let i = 0; i < 3; i++) rig.launch('export default () => 0;', [], { stream: rig.device.createStream() });
   rig.device.synchronize();
-  t.deepEqual(rig.times().map(([start]) => start), [5000, 8000, 11_000]);
+  t.deepEqual(
+    rig.times().map(([start]) => start),
+    [5000, 8000, 11_000],
+  );
 });
 
 test('a kernel in place is bound by packets when it reads headers, and by bytes when it reads payloads', (t) => {
@@ -136,7 +155,10 @@ test('two kernels that ring each other for ever use up their budgets', (t) => {
 test('waits that nothing ends are timeouts, and leave the device usable', (t) => {
   const rig = new Rig();
   const mail = rig.host(1, 'mail');
-  t.throws(() => mail.waitWhile(0, 0, 5e6), { code: 'TIMEOUT', message: /word at 0 of mail did not change within 5 ms/ });
+  t.throws(() => mail.waitWhile(0, 0, 5e6), {
+    code: 'TIMEOUT',
+    message: /word at 0 of mail did not change within 5 ms/,
+  });
   rig.launch('export default (d) => d.waitWhile(0, 0, 60_000_000);', [mail]);
   t.throws(() => rig.stream.synchronize(), { code: 'TIMEOUT' });
   mail.storeWord(0, 1);
@@ -158,7 +180,15 @@ test('a timeline has a process for each device and a thread for each stream, lab
     { ph: 'M', name: 'process_name', args: { name: 'emulated 5: odp-emu emulated device (modelled times)' } },
     { ph: 'M', name: 'thread_name', tid: 1, args: { name: 'stream 0' } },
     { ph: 'M', name: 'thread_name', tid: 2, args: { name: 'stream 1' } },
-    { ph: 'X', cat: 'copy', name: 'host to in"put\\u000a', tid: 1, ts: 1, dur: 0.5, args: { bytes: 500, times: 'modelled' } },
+    {
+      ph: 'X',
+      cat: 'copy',
+      name: 'host to in"put\\u000a',
+      tid: 1,
+      ts: 1,
+      dur: 0.5,
+      args: { bytes: 500, times: 'modelled' },
+    },
     { ph: 'X', cat: 'kernel', name: 'idle', tid: 2, ts: 5 },
   ]);
   t.throws(() => writeTimeline(join(path, 'below'), timelines), { code: 'IO' });

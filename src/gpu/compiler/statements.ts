@@ -95,7 +95,9 @@ class StatementCompiler {
   }
 
   setResult(node: Syntax.Node | null | undefined, scope: Scope): void {
-    this.builder.set(this.resultLocal, node ? new ExpressionCompiler(this.builder, scope).number(node) : constant(0));
+    const { builder } = this;
+    const result = node ? new ExpressionCompiler(builder, scope).value(node) : NOTHING;
+    builder.set(this.resultLocal, result.kind === 'nothing' ? constant(0) : asNumber(builder, result));
   }
 
   private statement(node: Syntax.Statement, scope: Scope, names: string[] = []): void {

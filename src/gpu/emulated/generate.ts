@@ -18,7 +18,7 @@ export type BlockFunction = (run: KernelRun, block: Block) => void;
 export type ThreadFunction = (run: KernelRun, block: Block, self: Thread) => Iterator<number, void>;
 
 export type Code = {
-  /** The statements that the code refers to by index. */
+  /** Those that touch memory or synchronise. The code refers to them by index. */
   statements: Statement[];
 } & ({ runBlock: BlockFunction } | { startThread: ThreadFunction });
 
@@ -134,13 +134,14 @@ class CodeWriter {
       case 'break':
         return `break label${node.label | 0};`;
       case 'fence':
-        return this.order('release') + this.order('acquire');
+        this.index(node);
+        return this.order('fence');
       default:
         return 'view' in node ? this.memory(node) : this.meeting(node);
     }
   }
 
-  private order(way: 'acquire' | 'release'): string {
+  private order(way: 'acquire' | 'release' | 'fence'): string {
     return this.inspected ? `run.races?.${way}();` : '';
   }
 
@@ -202,7 +203,7 @@ class CodeWriter {
     const offset = expression(node.offset);
     const outside = `${offset} < 0 || ${offset} > ${expression(node.view.length)} - ${size | 0}`;
     return `at = ${expression(node.view.start)} + ${offset} | 0;
-      if (${outside}${refusal}${this.inspection(index, 'at', `${size | 0}`)}) ${this.fault(node, index, offset, `${size | 0}`)}
+      if (${outside}${refusal}${this.inspection(node, index, 'at', `${size | 0}`)}) ${this.fault(node, index, offset, `${size | 0}`)}
       ${this.count('bytes', node, `${size | 0}`)}`;
   }
 
@@ -228,13 +229,13 @@ class CodeWriter {
     return `at = (${start} & -16) + (${chunk} << 4) | 0;
       if (${chunk} >>> 0 >= (${start} & 15) + ${length} + 15 >>> 4) ${this.fault(node, index, `at - ${start} | 0`, '16')}
       low = Math.max(at, ${start}); high = Math.min(at + 16, ${start} + ${length});
-      if (false${this.inspection(index, 'low', 'high - low')}) ${this.fault(node, index, `low - ${start}`, 'high - low')}
+      if (false${this.inspection(node, index, 'low', 'high - low')}) ${this.fault(node, index, `low - ${start}`, 'high - low')}
       ${this.count('bytes', node, '16')}
       if (high - low === 16) { ${words(true)} } else { ${words(false)} }`;
   }
 
-  private inspection(index: number, address: string, size: string): string {
-    return this.inspected ? ` || run.objects(${index}, ${address}, ${size})` : '';
+  private inspection({ view }: MemoryStatement, index: number, address: string, size: string): string {
+    return this.inspected ? ` || run.objects(${index}, ${view.region | 0}, ${address}, ${size})` : '';
   }
 
   private count(what: 'bytes' | 'packets', { view }: MemoryStatement, amount: string): string {

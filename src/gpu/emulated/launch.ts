@@ -85,6 +85,7 @@ export class Launch extends Work {
       if (this.history) this.run.watchRaces(this.history);
     } else if (this.resident.length === 0) return true;
     this.stirredAt = Infinity;
+    this.run.races?.resume();
     if (this.hasNewInput) this.renewBudgets();
     do this.proceed(time);
     while (this.isStirred());

@@ -9,10 +9,11 @@ const POISON_BYTE = 0xcd;
 /** Bytes that a kernel can be given: a buffer's, a table's, or one block's shared memory. */
 export class Memory {
   readonly view: DataView;
+  readonly isPitched: boolean;
   /** A flag for each byte that has been written, where reads of the others are reported. */
-  defined?: Uint8Array;
+  defined: Uint8Array | undefined = undefined;
   /** The race detector's index of this memory. */
-  historySlots?: Int32Array;
+  historySlots: Int32Array | undefined = undefined;
   /** Counts the copies and kernels that may have written here. */
   version = 0;
 
@@ -24,10 +25,7 @@ export class Memory {
     readonly pages?: GuardedPages,
   ) {
     this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  }
-
-  get isPitched(): boolean {
-    return this.layout.rowBytes !== this.layout.size;
+    this.isPitched = layout.rowBytes !== layout.size;
   }
 
   /** Makes the contents undefined, as they are in new device memory. */

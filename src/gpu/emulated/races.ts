@@ -47,6 +47,7 @@ class SyncTimes {
   barrier = 0;
   released = 0;
   acquired = 0;
+  lastAtomic = 0;
 }
 
 const NEVER = new SyncTimes();
@@ -79,23 +80,36 @@ class Tier {
 export class RaceDetector<Launch extends Contender> {
   private readonly own = new Tier(1);
   private readonly teams: Tier[];
+  private readonly hasFences: boolean;
   private thread = 0;
-  /** When the running thread was last resumed or synchronised: later marks are its own. */
-  private since = 0;
-  /** The time of each statement's latest mark. */
-  private readonly marked: Float64Array;
+  /** The first mark since the running thread was resumed or synchronised: later marks are its own. */
+  private since = 1;
+  /** Each statement's latest mark. */
+  private readonly marked: Int32Array;
+  /** That of the history when `marked` was last cleared. */
+  private base = NaN;
 
   constructor(
     private readonly history: AccessHistory<Launch>,
     private readonly launch: Launch,
   ) {
     this.teams = [new Tier(launch.blockSize), new Tier(launch.groupSize)];
-    this.marked = new Float64Array(launch.statements.length);
+    this.marked = new Int32Array(launch.statements.length);
+    this.hasFences = launch.statements.some(({ kind }) => kind === 'fence');
+  }
+
+  /** Comes before the launch's threads run, each time: other launches may have used the history meanwhile. */
+  resume(): void {
+    this.history.turnTo(this.launch);
+    if (this.base === this.history.base) return;
+    this.base = this.history.base;
+    this.marked.fill(0);
+    this.since = 1;
   }
 
   enter(thread: number): void {
     this.thread = thread;
-    this.since = this.history.time;
+    this.since = this.history.nextMark;
   }
 
   barrier(firstThread: number, count: number): void {
@@ -107,12 +121,20 @@ export class RaceDetector<Launch extends Contender> {
   }
 
   acquire(): void {
-    this.own.changing(this.thread).acquired = this.since = this.history.time;
+    this.own.changing(this.thread).acquired = this.history.time;
+  }
+
+  /** Releases, and acquires what the block's atomics have seen so far. */
+  fence(): void {
+    const own = this.own.changing(this.thread);
+    own.acquired = Math.max(own.acquired, this.teams[0].of(this.thread).lastAtomic);
+    this.release();
   }
 
   /** Publishes the thread's own accesses, and those that its barriers have put before them. */
   release(): void {
-    this.own.changing(this.thread).released = this.since = this.history.time;
+    this.own.changing(this.thread).released = this.history.time;
+    this.since = this.history.nextMark;
     for (const team of this.teams) {
       const times = team.of(this.thread);
       times.released = times.barrier;
@@ -122,14 +144,35 @@ export class RaceDetector<Launch extends Contender> {
   /** Records an access, and returns the mark of one that it races with, or 0. */
   access(statement: number, memory: Memory, address: number, size: number): number {
     const { history } = this;
-    const { cells } = history;
-    if (history.isFull) history.forget();
-    const mark = this.markFor(statement);
+    if (history.isFull) {
+      history.makeRoom();
+      this.resume();
+    }
+    const { marked, since: own } = this;
+    const mark =
+      marked[statement] >= own ? marked[statement] : (marked[statement] = history.mark(this.thread, statement));
     const effect = this.launch.effects[statement];
-    const own = Math.max(this.since - history.base, 1) | 0;
-    let cell = history.cellsOf(memory, address);
-    for (let at = address; at < address + size; at++, cell += Cell.Size) {
-      if (at !== address && (at & (Line.Bytes - 1)) === 0) cell = history.cellsOf(memory, at);
+    if (effect & Effect.Atomic && this.hasFences) this.teams[0].changing(this.thread).lastAtomic = history.time;
+    const inLine = Math.min(size, Line.Bytes - (address & (Line.Bytes - 1)));
+    const rival = this.touch(memory, address, inLine, mark, effect);
+    return rival !== 0 || inLine === size ? rival : this.touch(memory, address + inLine, size - inLine, mark, effect);
+  }
+
+  rival(mark: number): Rival<Launch> {
+    const { history } = this;
+    const launch = history.launchOf(mark);
+    const statement = launch.statements[history.statements[mark]] as MemoryStatement;
+    return { launch, thread: history.threads[mark], statement };
+  }
+
+  /** The part of an access that lies in one line. */
+  private touch(memory: Memory, address: number, size: number, mark: number, effect: number): number {
+    const { history, since: own } = this;
+    const { cells, grains } = history;
+    const slot = history.slotOf(memory, address);
+    if (((address | size) & (grains[slot] - 1)) !== 0) history.split(slot);
+    const start = slot * Line.Cells + (address & (Line.Bytes - 1)) * Cell.Size;
+    for (let cell = start; cell < start + size * Cell.Size; cell += grains[slot] * Cell.Size) {
       const writer = cells[cell + Cell.Writer];
       const first = cells[cell + Cell.FirstReader];
       if (writer !== 0 && writer < own && this.conflicts(writer, effect)) return writer;
@@ -142,22 +185,6 @@ export class RaceDetector<Launch extends Contender> {
       else cells[cell + Cell.LastReader] = mark;
     }
     return 0;
-  }
-
-  rival(mark: number): Rival<Launch> {
-    const { history } = this;
-    const launch = history.launchOf(mark);
-    const statement = launch.statements[history.statements[mark]] as MemoryStatement;
-    return { launch, thread: history.threads[mark], statement };
-  }
-
-  private markFor(statement: number): number {
-    const { history, marked } = this;
-    if (marked[statement] < this.since || marked[statement] <= history.base) {
-      marked[statement] = history.time;
-      return history.mark(this.launch, this.thread, statement);
-    }
-    return (marked[statement] - history.base) | 0;
   }
 
   private conflicts(mark: number, effect: number): boolean {

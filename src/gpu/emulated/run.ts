@@ -49,7 +49,7 @@ export class KernelRun implements Contender {
   readonly groupSize: number;
   readonly traffic: Traffic;
   effects = new Uint8Array(0);
-  races?: RaceDetector<KernelRun>;
+  races: RaceDetector<KernelRun> | undefined = undefined;
   readonly hazards: Hazard[] = [];
   /** Launches in other streams that nothing orders with this one. */
   readonly rivals = new Set<Contender>();
@@ -95,8 +95,7 @@ export class KernelRun implements Contender {
   }
 
   /** Whether an access within its view is a fault all the same. */
-  objects(index: number, address: number, size: number): boolean {
-    const { region } = (this.statements[index] as MemoryStatement).view;
+  objects(index: number, region: number, address: number, size: number): boolean {
     const memory = this.memories[region];
     if (memory.isPitched && size > 0 && !holds(memory.layout, address, size)) {
       return this.object('out-of-bounds', `lands in ${memory.describeGuard(address, size)}`);
