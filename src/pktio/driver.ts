@@ -54,6 +54,8 @@ export interface Driver {
   readonly ended?: boolean;
   /** Packets that a wrapper has taken and not yet passed on, in both directions. */
   readonly held?: number;
+  /** A wrapper holds output that it will pass on by itself. A run whose input has ended waits for it. */
+  readonly draining?: boolean;
   /** Each of these is a capability by its presence. */
   setMac?(mac: string): void;
   setPromiscuous?(on: boolean): void;

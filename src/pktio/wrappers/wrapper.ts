@@ -41,6 +41,10 @@ export class DriverWrapper implements Driver {
     return this.inner.held ?? 0;
   }
 
+  get draining(): boolean {
+    return this.inner.draining ?? false;
+  }
+
   recv(queue: number, burst: Burst, max: number): number {
     return this.inner.recv(queue, burst, max);
   }
