@@ -1,0 +1,82 @@
+// Runs the code in the README and the docs. A block is run unless its fence says `fragment`; a file name after the
+// language, as in ```ts drop-dns.ts, saves it under that name for the page's later blocks.
+import { exec } from 'node:child_process';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { delimiter, dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import test from 'ava';
+import { writeCapture } from 'odp-emu';
+import { commandPath } from './support/command.js';
+import { scratchFolder } from './support/files.js';
+import { numberedFrames } from './support/instance.js';
+
+const root = join(import.meta.dirname, '..');
+const pages = ['README.md', ...readdirSync(join(root, 'docs')).map((name) => `docs/${name}`)].filter((name) =>
+  name.endsWith('.md'),
+);
+const TYPE_CHECK = 'tsc --noEmit --strict --skipLibCheck --module nodenext --target es2023 --types node';
+
+function runnableBlocks(page) {
+  const fences = readFileSync(join(root, page), 'utf8').matchAll(/^```(\w*) *(\S*)\n([^]*?)^```$/gm);
+  return [...fences]
+    .filter(([, language, label]) => ['js', 'ts', 'sh'].includes(language) && label !== 'fragment')
+    .map(([, language, label, code], position) => ({ language, code, file: label || `block-${position}.${language}` }));
+}
+
+/** A user's project that has odp-emu, ava and TypeScript installed. */
+function project(t) {
+  const folder = scratchFolder(t);
+  mkdirSync(join(folder, 'node_modules'));
+  symlinkSync(root, join(folder, 'node_modules/odp-emu'));
+  for (const name of ['ava', '@types', '.bin'])
+    symlinkSync(join(root, 'node_modules', name), join(folder, 'node_modules', name));
+  mkdirSync(join(folder, 'bin'));
+  writeFileSync(join(folder, 'bin/odp-emu'), `#!/bin/sh\nexec '${process.execPath}' '${commandPath}' "$@"\n`, {
+    mode: 0o755,
+  });
+  writeFileSync(join(folder, 'package.json'), '{ "type": "module" }');
+  cpSync(join(root, 'examples'), join(folder, 'examples'), { recursive: true });
+  writeCapture(
+    join(folder, 'in.pcap'),
+    numberedFrames(100).map((bytes, i) => ({ bytes, time: BigInt(1.7e18) + BigInt(i * 1e6) })),
+  );
+  const PATH = [join(folder, 'bin'), join(folder, 'node_modules/.bin'), process.env.PATH].join(delimiter);
+  // As on a user's machine: ava records no snapshots where it finds that it is in CI.
+  return { cwd: folder, env: { PATH, HOME: folder }, shell: 'bash' };
+}
+
+function commandFor({ language, code, file }) {
+  if (language === 'sh') return `bash -eo pipefail ${file}`;
+  if (language === 'ts') return `jiti ${file}`;
+  return /from 'ava'/.test(code) ? `ava --update-snapshots ${file} && ava ${file}` : `node ${file}`;
+}
+
+for (const page of pages) {
+  const blocks = runnableBlocks(page);
+  if (blocks.length === 0) continue;
+  test.serial(`the code in ${page} runs`, async (t) => {
+    const options = project(t);
+    const succeeds = async (command, code) => {
+      const failure = await promisify(exec)(command, options).then(
+        () => undefined,
+        ({ stdout, stderr }) => stdout + stderr,
+      );
+      t.is(failure, undefined, code);
+    };
+    for (const { file, code } of blocks) writeFileSync(join(options.cwd, file), code);
+    for (const block of blocks) await succeeds(commandFor(block), block.code);
+    const typed = blocks.filter(({ language }) => language === 'ts').map(({ file }) => file);
+    if (typed.length > 0) await succeeds(`${TYPE_CHECK} ${typed.join(' ')}`, 'type check');
+  });
+}
+
+test('every link in the docs leads to a file', (t) => {
+  const broken = pages.flatMap((page) => {
+    const prose = readFileSync(join(root, page), 'utf8').replace(/```[^]*?```|`[^`\n]*`/g, '');
+    const targets = [...prose.matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, target]) => target);
+    return targets
+      .filter((target) => !existsSync(join(root, dirname(page), target)))
+      .map((target) => `${page}: ${target}`);
+  });
+  t.deepEqual(broken, []);
+});
