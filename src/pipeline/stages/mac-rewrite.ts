@@ -60,7 +60,7 @@ class MacRewriteStage implements Stage {
     for (let done = 0; done < count; done++) {
       const packets = burst.address + done * 4;
       done += this.routines.rewriteMacs(packets, count - done, outputs.address + done * stride, stride, this.table);
-      if (done < count) this.rewriteSlowly(burst, done, this.table + batch.outputAt(done) * Row.Bytes);
+      if (done < count) this.rewriteSlowly(burst, done, this.table + batch.outputAt(done) * Row.Bytes, context);
     }
   }
 
@@ -68,11 +68,13 @@ class MacRewriteStage implements Stage {
     this.odp.thread.memory.free(this.table, this.byPort.length * Row.Bytes);
   }
 
-  /** For a header that is split over segments. A runt passes unchanged. */
-  private rewriteSlowly(burst: Burst, position: number, row: number): void {
+  /** For a header that is shared, or split over segments. A runt passes unchanged. */
+  private rewriteSlowly(burst: Burst, position: number, row: number, context: StageContext): void {
     const { packet: packets } = this.odp;
-    const packet = burst.get(position);
-    if (packets.len(packet) < ETHERNET_HEADER) return;
+    if (packets.len(burst.get(position)) < ETHERNET_HEADER) return;
+    const packet = packets.unshare(burst.get(position));
+    if (packet === undefined) return context.drop(burst.get(position), 'pool-empty');
+    burst.set(position, packet);
     for (let i = 0; i < 2 * MAC_BYTES; i++) {
       if (packets.bytes[row + Row.Mask + i] !== 0) packets.writeU8(packet, i, packets.bytes[row + i]);
     }
