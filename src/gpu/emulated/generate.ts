@@ -93,8 +93,10 @@ class CodeWriter {
     const { regions, parameters, localCount } = this.program;
     const eachRegion = (code: (r: number) => string): string => regions.map((_, r) => code(r)).join('\n');
     const initial = new Array<string>(localCount).fill('0');
-    parameters.forEach((it, i) => it.kind === 'number' && (initial[it.local] = `numbers[${i}]`));
-    const prologue = `const { numbers, traffic, blockSize, blockCount, stepBudget } = run, blockIndex = block.index;
+    parameters.forEach((it, i) => it.kind === 'number' && (initial[it.local] = `argument${i}`));
+    const prologue = `const { traffic } = run, stepBudget = run.stepBudget | 0;
+      const blockIndex = block.index | 0, blockSize = run.blockSize | 0, blockCount = run.blockCount | 0;
+      ${parameters.map((_, i) => `const argument${i} = run.numbers[${i}] | 0;`).join('\n')}
       ${eachRegion((r) => `const data${r} = block.memories[${r}].view, size${r} = block.memories[${r}].bytes.length | 0;`)}`;
     const body = `let at = 0, low = 0, high = 0${initial.map((value, i) => `, v${i} = ${value}`).join('')};
       ${this.body(this.program.body)}`;
@@ -191,7 +193,7 @@ class CodeWriter {
 
   private narrowing(node: MemoryStatement & { kind: 'check' }): string {
     const [offset, size] = [expression(node.offset), expression(node.length)];
-    const outside = `(${offset} | ${size}) < 0 || ${offset} > ${expression(node.view.length)} - ${size}`;
+    const outside = `(${offset} | ${size}) < 0 || ${offset} > (${expression(node.view.length)} - ${size} | 0)`;
     const check = `if (${outside}) ${this.fault(node, this.index(node), offset, size)}`;
     if (!node.packet) return check;
     return `${this.packet} = ${expression(node.packet)}; ${check} ${this.count('packets', node, '1')}`;
@@ -201,7 +203,7 @@ class CodeWriter {
   private access(node: MemoryStatement, size: number, refusal = ''): string {
     const index = this.index(node);
     const offset = expression(node.offset);
-    const outside = `${offset} < 0 || ${offset} > ${expression(node.view.length)} - ${size | 0}`;
+    const outside = `${offset} < 0 || ${offset} > (${expression(node.view.length)} - ${size | 0} | 0)`;
     return `at = ${expression(node.view.start)} + ${offset} | 0;
       if (${outside}${refusal}${this.inspection(node, index, 'at', `${size | 0}`)}) ${this.fault(node, index, offset, `${size | 0}`)}
       ${this.count('bytes', node, `${size | 0}`)}`;
