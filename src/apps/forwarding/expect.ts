@@ -1,0 +1,58 @@
+import { Option } from 'commander';
+import { OdpError, parseDecimal } from '../../index.js';
+import { GoldenFile, Recording } from '../../replay/index.js';
+import { addRuleOptions, type RuleFlags, rulesOf } from '../diff-rules.js';
+import { ExitStatus } from '../failure.js';
+import { pcapKey } from './files.js';
+import type { Feature, Outcome, Plan } from './plan.js';
+
+interface ExpectFlags extends RuleFlags {
+  expect?: string;
+  update?: boolean;
+  /** `--time`: alone it is the rule, and with a number it is ODP's long form of `-t`. */
+  longTime?: true | number;
+}
+
+function flawOf({ result, finding, status }: Outcome): string | undefined {
+  if (finding || status !== ExitStatus.Done) return 'a check failed';
+  return result.end === 'signal' ? 'the run was interrupted' : undefined;
+}
+
+function refuseStrayRules(flags: ExpectFlags): void {
+  const given = (['update', 'ignore', 'valid', 'delta', 'unordered'] as const).find((flag) => flags[flag]);
+  if (given) throw new OdpError('BAD_ARGUMENT', `--${given} needs --expect FILE`);
+  if (flags.longTime === true) throw new OdpError('BAD_ARGUMENT', '--time needs a number of seconds, or --expect FILE');
+}
+
+function holdTo(golden: GoldenFile, plan: Plan): void {
+  const output = new Recording();
+  const outputs = plan.ports.filter((port) => pcapKey(port, 'out') !== undefined);
+  for (const { wrappers } of outputs.length > 0 ? outputs : plan.ports) wrappers.unshift(output.tap);
+  plan.onOpen.push(({ odp }) => golden.open(odp));
+  plan.onClosed.push((outcome) => {
+    const { passed, updated, text, diff } = golden.judge(output, flawOf(outcome));
+    if (!passed) outcome.status = ExitStatus.CheckFailed;
+    outcome.warnings.push(...(diff?.warnings ?? []));
+    outcome.text.push('', text);
+    if (plan.json) outcome.json.expect = { passed, updated, ...(diff?.toJSON() ?? { message: text }) };
+  });
+}
+
+/** `--expect FILE [--update]`, with the rules of `diff`. */
+export const expectation: Feature<ExpectFlags> = {
+  addOptions(command) {
+    const time = new Option('--time [seconds]', 'alone: timestamps must be equal too; with a number: the same as -t');
+    time.attributeName = () => 'longTime';
+    command
+      .optionsGroup('Golden test:')
+      .option('--expect <file>', 'compare what is sent with this capture, as diff does')
+      .option('--update', 'replace that capture with what is sent');
+    addRuleOptions(command).addOption(time.argParser((text) => parseDecimal('--time', text, 0, 1e9)));
+  },
+
+  prepare(plan, flags) {
+    if (typeof flags.longTime === 'number') plan.seconds = flags.longTime;
+    if (flags.expect === undefined) return refuseStrayRules(flags);
+    holdTo(new GoldenFile(flags.expect, rulesOf(flags, flags.longTime === true), flags.update ?? false, '--update'), plan);
+  },
+};

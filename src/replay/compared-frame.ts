@@ -1,0 +1,207 @@
+import { ChecksumStatus, checksumStart, checksumStatus } from '../proto/checksum-status.js';
+import { Dissection } from '../proto/dissection.js';
+import { setField } from '../proto/edit.js';
+import { headerWith, wholeHeader } from '../proto/fields.js';
+import { type Header, Kind } from '../proto/header.js';
+import { Eth } from '../proto/wire.js';
+import { Part, countTags, fcsLengthOf, isTag, paddingEnd, partName } from './frame-parts.js';
+import type { Rules } from './rules.js';
+
+/** A frame as a capture gives it. */
+export interface RawFrame {
+  bytes: Uint8Array;
+  start: number;
+  length: number;
+  wireLength: number;
+  fcsLength: number;
+  seconds: number;
+  nanos: number;
+}
+
+export function rawFrame(bytes: Uint8Array): RawFrame {
+  return { bytes, start: 0, length: bytes.length, wireLength: bytes.length, fcsLength: 0, seconds: 0, nanos: 0 };
+}
+
+export type Role = 'expected' | 'actual';
+
+export function checksumName(header: Header): string {
+  return `${wholeHeader(header.kind).name}.checksum`;
+}
+
+/**
+ * One side of a comparison: a frame with the rules applied, so that two which count as equal have the same `bytes` from
+ * `start` to `end`. Make one and reuse it.
+ */
+export class ComparedFrame {
+  raw!: RawFrame;
+  /** Ignored header fields are zero here, and ignored parts after the headers are left out. */
+  bytes: Uint8Array = new Uint8Array(0);
+  view: DataView = new DataView(this.bytes.buffer);
+  start = 0;
+  end = 0;
+  /** How many bytes the capture left out. */
+  snapped = 0;
+  /** The headers whose checksum ought to be valid and is not. */
+  readonly invalid: Header[] = [];
+  /** Where each {@link Part} begins in the dissection's bytes, and where the last one ends. */
+  readonly bounds = new Int32Array(Part.Count + 1);
+  private readonly dissection = new Dissection();
+  private isDissected = false;
+  private edited = new Uint8Array(0);
+  private masked = new Uint8Array(0);
+  private readonly dropsTags: boolean;
+  private readonly comparesLength: boolean;
+
+  constructor(
+    readonly rules: Rules,
+    private readonly role: Role,
+  ) {
+    this.dropsTags = rules.ignores('vlan');
+    this.comparesLength = !rules.ignores('frame.len');
+  }
+
+  load(raw: RawFrame): this {
+    this.raw = raw;
+    this.snapped = this.comparesLength ? Math.max(raw.wireLength - raw.length, 0) : 0;
+    this.isDissected = false;
+    if (this.rules.edit) this.applyRules();
+    else this.use(raw.bytes, raw.start, raw.start + raw.length);
+    return this;
+  }
+
+  /** The headers with their true values. They lie at the same indices as in `bytes`. */
+  dissect(): Dissection {
+    if (!this.isDissected) this.split(this.bytes, this.start, this.end - this.start);
+    return this.dissection;
+  }
+
+  ignoresPart(part: Part): boolean {
+    const { rules } = this;
+    return rules.ignores(partName(this.dissection, part)) || (part === Part.Payload && rules.ignores('payload'));
+  }
+
+  equals(other: ComparedFrame): boolean {
+    const length = this.end - this.start;
+    if (length !== other.end - other.start || this.snapped !== other.snapped) return false;
+    if (this.invalid.length > 0 || other.invalid.length > 0 || !this.hasTimeOf(other)) return false;
+    let at = 0;
+    while (at + 4 <= length && this.view.getInt32(this.start + at) === other.view.getInt32(other.start + at)) at += 4;
+    while (at < length && this.bytes[this.start + at] === other.bytes[other.start + at]) at++;
+    return at === length;
+  }
+
+  hasTimeOf({ raw }: ComparedFrame): boolean {
+    return !this.rules.time || (raw.seconds === this.raw.seconds && raw.nanos === this.raw.nanos);
+  }
+
+  private use(bytes: Uint8Array, start: number, end: number): void {
+    if (bytes !== this.bytes) this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    this.bytes = bytes;
+    this.start = start;
+    this.end = end;
+  }
+
+  private split(bytes: Uint8Array, start: number, length: number): void {
+    const { dissection, bounds, raw } = this;
+    const snapped = Math.max(raw.wireLength - raw.length, 0);
+    dissection.load(bytes, start, length, length + snapped, true);
+    const endsWithPacket = dissection.last.ip !== undefined && dissection.trailerStart + Eth.FcsSize > start + length;
+    const fcsLength = snapped > 0 || endsWithPacket ? 0 : this.fcsLength();
+    const fcsStart = start + length - fcsLength;
+    if (fcsStart < dissection.trailerStart) dissection.load(bytes, start, fcsStart - start, 0, true);
+    bounds[Part.Payload] = dissection.payloadStart;
+    bounds[Part.Padding] = dissection.trailerStart;
+    bounds[Part.Trailer] = paddingEnd(dissection, fcsStart);
+    bounds[Part.Fcs] = fcsStart;
+    bounds[Part.Count] = start + length;
+    this.isDissected = true;
+  }
+
+  private fcsLength(): number {
+    const { bytes, start, length, fcsLength } = this.raw;
+    return fcsLengthOf(bytes, start, start + length, fcsLength);
+  }
+
+  private applyRules(): void {
+    const { raw } = this;
+    if (this.edited.length < raw.length + Eth.MinFrame) {
+      this.edited = new Uint8Array(2 * raw.length + Eth.MinFrame);
+      this.masked = new Uint8Array(this.edited.length);
+    }
+    this.edited.set(raw.bytes.subarray(raw.start, raw.start + raw.length));
+    if (this.role === 'expected' && this.rules.deltas.length > 0) this.applyDeltas();
+    const start = this.dropsTags ? this.removeTags() : 0;
+    this.split(this.edited, start, raw.length - start);
+    this.masked.set(this.edited.subarray(0, raw.length));
+    this.maskHeaders();
+    this.use(this.masked, start, this.keepParts());
+  }
+
+  private applyDeltas(): void {
+    const { deltas } = this.rules;
+    for (let index = 0; index < deltas.length; index++) {
+      const { field, amount } = deltas[index];
+      const frame = this.dissection.load(this.edited, 0, this.raw.length, this.raw.wireLength, false);
+      const header = headerWith(frame, field);
+      if (header === undefined) continue;
+      const modulus = ((field.mask >>> field.shift) + 1) * field.unit;
+      setField(frame, field, (field.number(header) + amount + modulus) % modulus);
+    }
+  }
+
+  /** Returns where the frame then begins. */
+  private removeTags(): number {
+    const tagBytes = Eth.TagSize * countTags(this.dissection.load(this.edited, 0, this.raw.length, 0, false));
+    this.edited.copyWithin(tagBytes, 0, Eth.Type);
+    return tagBytes;
+  }
+
+  private maskHeaders(): void {
+    const { rules, dissection } = this;
+    this.invalid.length = 0;
+    for (let position = 1; position < dissection.count; position++) {
+      const header = dissection.headers[position];
+      const ignored = rules.ignoredOf[header.kind];
+      if (ignored) for (let index = 0; index < ignored.length; index++) ignored[index].clear(header, this.masked);
+      if (rules.validChecksums) this.verifyChecksum(header);
+    }
+  }
+
+  private verifyChecksum(header: Header): void {
+    const at = checksumStart(header);
+    if (at < 0) return;
+    this.masked.fill(0, at, at + (header.kind === Kind.Sctp ? 4 : 2));
+    // What an ICMP error quotes is somebody else's packet.
+    if (this.role === 'expected' || header.isQuoted) return;
+    const status = checksumStatus(header);
+    const isWrong = status === ChecksumStatus.Bad || status === ChecksumStatus.Illegal;
+    if (isWrong && !this.rules.ignores(checksumName(header))) this.invalid.push(header);
+  }
+
+  /** Closes up the parts that count, and returns where they end. */
+  private keepParts(): number {
+    const { bounds } = this;
+    if (this.rules.ignores('eth.padding')) this.padUnsizedPayload();
+    let end = bounds[Part.Payload];
+    for (let part = Part.Payload; part < Part.Count; part++) {
+      const length = bounds[part + 1] - bounds[part];
+      if (length === 0 || this.ignoresPart(part)) continue;
+      if (end !== bounds[part]) this.masked.copyWithin(end, bounds[part], bounds[part + 1]);
+      end += length;
+    }
+    return end;
+  }
+
+  /** An unknown protocol does not say where its padding begins, so a short frame is padded instead. */
+  private padUnsizedPayload(): void {
+    const { bounds, dissection } = this;
+    const { kind } = dissection.last;
+    const end = bounds[Part.Padding];
+    const lacking = dissection.headers[0].start + Eth.MinFrame - end;
+    if (lacking <= 0 || !(kind === Kind.Eth || isTag(kind)) || !dissection.last.has(dissection.last.size)) return;
+    for (const bytes of [this.edited, this.masked]) {
+      bytes.copyWithin(end + lacking, end, bounds[Part.Count]).fill(0, end, end + lacking);
+    }
+    for (let part = Part.Padding; part <= Part.Count; part++) bounds[part] += lacking;
+  }
+}
