@@ -29,7 +29,10 @@ function openEndlessCapture(odp) {
     const frame = buildFrame().ipv4().udp().toBytes({ padTo: FRAME_BYTES });
     writeCapture(join(folder, 'in.pcap'), new Array(10_000).fill(frame));
     const keys = { in: join(folder, 'in.pcap'), loops: '0', limit: `${PACKETS}` };
-    const port = odp.pktio.open('pcap', odp.pool.create('packets', { num: 16384 }), { keys, wrappers: [faults(FAULTS)] });
+    const port = odp.pktio.open('pcap', odp.pool.create('packets', { num: 16384 }), {
+      keys,
+      wrappers: [faults(FAULTS)],
+    });
     port.configure({ parser: 'none' });
     return port;
   } finally {
@@ -58,7 +61,10 @@ console.log(`resident after the first tenth of the run: ${least.toFixed(0)} to $
 
 assert.equal(received, PACKETS);
 assert.equal(held, 0);
-assert.equal(received + created, Object.values(dropped).reduce((total, count) => total + count, sent));
+assert.equal(
+  received + created,
+  Object.values(dropped).reduce((total, count) => total + count, sent),
+);
 assert.equal(BigInt(stats.inPackets), passed);
 assert.equal(BigInt(stats.outPackets), passed);
 assert.equal(BigInt(stats.inOctets), passed * BigInt(FRAME_BYTES));

@@ -8,7 +8,10 @@ const PAYLOAD = 42;
 const TSHARK_FIELDS = ['eth.src', 'eth.dst', 'ip.src', 'ip.dst', 'ip.ttl', 'udp.srcport', 'udp.dstport'];
 
 /** Frames that differ in a serial number alone, which is as little as alignment can have to go on. */
-function* serialFrames(count, builder = buildFrame().ipv4().udp({ srcPort: 40000, dstPort: 9, checksum: 0 }).payload(18)) {
+function* serialFrames(
+  count,
+  builder = buildFrame().ipv4().udp({ srcPort: 40000, dstPort: 9, checksum: 0 }).payload(18),
+) {
   const frame = Buffer.from(builder.toBytes());
   for (let serial = 0; serial < count; serial++) {
     frame.writeUInt32BE(serial, PAYLOAD);
@@ -32,7 +35,8 @@ const ACTUAL = {
     let index = 0;
     for (const frame of serialFrames(count)) if (++index % 100 !== 0) yield withOtherTtl(frame);
   },
-  'nothing matches': (count) => serialFrames(count, buildFrame().eth({ src: '02:00:00:00:09:09' }).ipv6().tcp().payload(9)),
+  'nothing matches': (count) =>
+    serialFrames(count, buildFrame().eth({ src: '02:00:00:00:09:09' }).ipv6().tcp().payload(9)),
 };
 
 export default async function diff(bench) {
@@ -45,7 +49,8 @@ export default async function diff(bench) {
   const command = (kind, count) => [...odpEmu, 'diff', '--json', expected(count), capture(kind, count, ACTUAL[kind])];
   const seconds = async (line) => (await execute(line, { anyStatus: true, stdio: 'ignore' })).seconds;
 
-  const tshark = () => seconds(['tshark', '-n', '-r', expected(1e6), '-T', 'fields', ...TSHARK_FIELDS.flatMap((name) => ['-e', name])]);
+  const tshark = () =>
+    seconds(['tshark', '-n', '-r', expected(1e6), '-T', 'fields', ...TSHARK_FIELDS.flatMap((name) => ['-e', name])]);
   await bench.compare({
     work: 'diff of 1 M packets against tshark',
     unit: 's',

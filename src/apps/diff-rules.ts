@@ -23,7 +23,8 @@ function parseDeltas(items: readonly string[]): Record<string, number> {
   const deltas = new Map<string, number>();
   for (const item of items) {
     const [, name, amount] = /^([^=]+?)\s*=\s*(?:\+(?!-))?(.*)$/.exec(item) ?? [];
-    if (name === undefined || deltas.has(name)) throw badArgument('--delta', 'FIELD=N, once for a field, as in ttl=-1', item);
+    if (name === undefined || deltas.has(name))
+      throw badArgument('--delta', 'FIELD=N, once for a field, as in ttl=-1', item);
     deltas.set(name, parseInteger(`the delta of ${name}`, amount, -0xffffffff, 0xffffffff));
   }
   return Object.fromEntries(deltas);

@@ -18,7 +18,11 @@ async function printJsonChunks(chunks: Iterable<string>): Promise<void> {
   });
 }
 
-async function diff(expected: string, actual: string, flags: RuleFlags & { time?: boolean; json?: boolean }): Promise<void> {
+async function diff(
+  expected: string,
+  actual: string,
+  flags: RuleFlags & { time?: boolean; json?: boolean },
+): Promise<void> {
   const result = diffCaptures(expected, actual, rulesOf(flags, flags.time ?? false));
   if (!result.equal) process.exitCode = ExitStatus.CheckFailed;
   for (const warning of result.warnings) warn(warning);

@@ -47,7 +47,12 @@ export function packetMismatches(bytes: Uint8Array | undefined, expected: Expect
 
 function listed(dropped: DropCounts): string {
   const reasons = Object.entries(dropped).filter(([, count]) => count > 0);
-  return reasons.map(([reason, count]) => `${reason} ${count}`).sort().join(', ') || 'none';
+  return (
+    reasons
+      .map(([reason, count]) => `${reason} ${count}`)
+      .sort()
+      .join(', ') || 'none'
+  );
 }
 
 /** @internal */
@@ -61,5 +66,8 @@ export function counterMismatches(report: PipelineReport, expected: ExpectedCoun
     return wanted === found ? [] : `${name}: expected ${wanted}, actual ${found}`;
   });
   if (received + created === sent + dropped + held) return lines;
-  return [...lines, `received ${received} + created ${created} is not sent ${sent} + dropped ${dropped} + held ${held}`];
+  return [
+    ...lines,
+    `received ${received} + created ${created} is not sent ${sent} + dropped ${dropped} + held ${held}`,
+  ];
 }

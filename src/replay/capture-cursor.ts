@@ -39,7 +39,8 @@ export class CaptureCursor implements RawFrame {
       this.batchStart = this.batchEnd = 0;
     }
     while (index >= this.batchEnd) {
-      if (!this.nextBatch()) throw new OdpError('BAD_CAPTURE', `${this.reader.file.name} changed while it was compared`);
+      if (!this.nextBatch())
+        throw new OdpError('BAD_CAPTURE', `${this.reader.file.name} changed while it was compared`);
     }
     this.loadRow(index);
     return this;

@@ -80,7 +80,13 @@ export class Comparison {
       else fieldSetOf[e] = this.differingFields(this.expected.cursor.seek(e), actualOf[e]);
     }
     this.compareOutOfOrder(outOfOrder, actualOf, fieldSetOf);
-    return new Findings(actualOf, expectedOf, this.rules.unordered ? actualOf : inOrder, fieldSetOf, this.fieldSets.sets);
+    return new Findings(
+      actualOf,
+      expectedOf,
+      this.rules.unordered ? actualOf : inOrder,
+      fieldSetOf,
+      this.fieldSets.sets,
+    );
   }
 
   /** The usual outcome, found byte by byte and in constant memory. It also counts the packets. */
@@ -96,7 +102,7 @@ export class Comparison {
   }
 
   private compareOutOfOrder(packets: number[], actualOf: Int32Array, fieldSetOf: Int32Array): void {
-    for (let next = 0; next < packets.length; ) {
+    for (let next = 0; next < packets.length;) {
       const held: [number, RawFrame][] = [];
       for (let bytes = 0; next < packets.length && bytes < HELD_BYTES; next++) {
         const frame = this.expected.cursor.seek(packets[next]).copy();

@@ -3,7 +3,14 @@ import { badArgument, knownKeys } from '../base/validate.js';
 import { STANDARD_STREAM } from '../pktio/capture/byte-source.js';
 import { CaptureCursor } from './capture-cursor.js';
 import { Comparison, Side } from './comparison.js';
-import { type ChangedPacket, FINDING_KINDS, type FindingKind, type Findings, type LonePacket, type PairedPacket } from './findings.js';
+import {
+  type ChangedPacket,
+  FINDING_KINDS,
+  type FindingKind,
+  type Findings,
+  type LonePacket,
+  type PairedPacket,
+} from './findings.js';
 import { Report } from './report.js';
 import { openRereadable } from './scratch-capture.js';
 import { type DiffRules, RULE_KEYS, Rules } from './rules.js';
@@ -20,12 +27,16 @@ export class CaptureDiff {
   /** For a person: the first findings of each kind, with the values of differing fields, and the totals. */
   readonly report: string;
   readonly #findings: Findings;
-  readonly #lists: { missing?: LonePacket[]; extra?: LonePacket[]; changed?: ChangedPacket[]; moved?: PairedPacket[] } = {};
+  readonly #lists: { missing?: LonePacket[]; extra?: LonePacket[]; changed?: ChangedPacket[]; moved?: PairedPacket[] } =
+    {};
 
   /** @internal */
   constructor(findings: Findings, expected: Side, actual: Side) {
     const readers = [expected.cursor.reader, actual.cursor.reader];
-    const counts = Object.fromEntries(FINDING_KINDS.map((kind) => [kind, findings.count(kind)])) as Record<FindingKind, number>;
+    const counts = Object.fromEntries(FINDING_KINDS.map((kind) => [kind, findings.count(kind)])) as Record<
+      FindingKind,
+      number
+    >;
     this.#findings = findings;
     this.equal = Object.values(counts).every((count) => count === 0) && !readers.some(({ cutOff }) => cutOff);
     this.expectedPackets = expected.count;

@@ -26,7 +26,11 @@ function markedHex(expected: Uint8Array, actual: Uint8Array): string[] {
     const hex = (bytes: Uint8Array) => formatHex(bytes, start, Math.min(start + ROW_BYTES, bytes.length), ' ');
     const offset = start.toString(16).padStart(4, '0');
     const indent = ' '.repeat(offset.length);
-    lines.push(`${offset}  expected  ${hex(expected)}`, `${indent}  actual    ${hex(actual)}`, `${indent}            ${marks}`);
+    lines.push(
+      `${offset}  expected  ${hex(expected)}`,
+      `${indent}  actual    ${hex(actual)}`,
+      `${indent}            ${marks}`,
+    );
   }
   return lines;
 }
@@ -51,7 +55,12 @@ function frameValue(name: string, { length, wireLength, seconds, nanos }: RawFra
   return name === 'frame.len' ? Math.max(wireLength, length) : length;
 }
 
-const PART_REMARKS = ['', ' (a trailer: see --ignore padding)', ' (neither padding nor a valid FCS)', ' (a trailer: see --ignore fcs)'];
+const PART_REMARKS = [
+  '',
+  ' (a trailer: see --ignore padding)',
+  ' (neither padding nor a valid FCS)',
+  ' (a trailer: see --ignore fcs)',
+];
 
 class DifferenceText implements DifferenceListener {
   /** The lines of each difference. */

@@ -72,6 +72,8 @@ export class Findings {
     const packet = index + 1;
     if (kind === 'missing' || kind === 'extra') return { packet };
     const actualPacket = this.actualOf[index] + 1;
-    return kind === 'moved' ? { packet, actualPacket } : { packet, actualPacket, fields: this.fieldSets[this.fieldSetOf[index]] };
+    return kind === 'moved'
+      ? { packet, actualPacket }
+      : { packet, actualPacket, fields: this.fieldSets[this.fieldSetOf[index]] };
   }
 }

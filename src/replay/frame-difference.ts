@@ -37,7 +37,8 @@ export class FrameDifference {
     const { expected, actual, listener } = this;
     if (!expected.hasTimeOf(actual)) listener.frame('frame.time_epoch');
     const growth = actual.end - actual.start - (expected.end - expected.start);
-    if (growth + actual.snapped !== expected.snapped && !expected.rules.ignores('frame.len')) listener.frame('frame.len');
+    if (growth + actual.snapped !== expected.snapped && !expected.rules.ignores('frame.len'))
+      listener.frame('frame.len');
     if (growth !== 0 && actual.snapped !== expected.snapped) listener.frame('frame.cap_len');
     this.compareHeaders(expected.dissect(), actual.dissect());
     for (let index = 0; index < actual.invalid.length; index++) {
@@ -78,7 +79,8 @@ export class FrameDifference {
     const size = expectedEnd - expected.start;
     if (this.unexplained.length < size) this.unexplained = new Uint8Array(size);
     const { unexplained } = this;
-    for (let at = 0; at < size; at++) unexplained[at] = expectedBytes[expected.start + at] ^ actualBytes[actual.start + at];
+    for (let at = 0; at < size; at++)
+      unexplained[at] = expectedBytes[expected.start + at] ^ actualBytes[actual.start + at];
     const parts = partsOf(expected.kind);
     let isNamed = false;
     for (let index = 0; index < parts.length; index++) {
@@ -107,7 +109,8 @@ export class FrameDifference {
     const e = expected.bounds;
     const a = actual.bounds;
     if (sameBytes(expected.dissect().bytes, e[part], e[part + 1], actual.dissect().bytes, a[part], a[part + 1])) return;
-    if (!expected.ignoresPart(part) || !actual.ignoresPart(part)) this.listener.part(partName(expected.dissect(), part), part);
+    if (!expected.ignoresPart(part) || !actual.ignoresPart(part))
+      this.listener.part(partName(expected.dissect(), part), part);
   }
 }
 

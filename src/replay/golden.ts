@@ -53,7 +53,12 @@ export class GoldenFile {
   judge(output: Recording, flaw?: string): Verdict {
     const name = plainText(this.path);
     const cause = flaw ?? (filesOf(this.odp!).anyCutOff ? 'an input is cut off' : undefined);
-    if (cause) return { passed: false, updated: false, text: `${name} was not ${this.update ? 'updated' : 'compared'}: ${cause}` };
+    if (cause)
+      return {
+        passed: false,
+        updated: false,
+        text: `${name} was not ${this.update ? 'updated' : 'compared'}: ${cause}`,
+      };
     if (this.update) {
       output.saveAs(this.path);
       return { passed: true, updated: true, text: `updated ${name}` };

@@ -54,7 +54,7 @@ export class Recording {
 
   frames(): Uint8Array[] {
     const frames = [];
-    for (const cursor = this.cursor(); cursor.next(); ) frames.push(cursor.frame().slice());
+    for (const cursor = this.cursor(); cursor.next();) frames.push(cursor.frame().slice());
     return frames;
   }
 

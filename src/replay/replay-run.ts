@@ -52,7 +52,10 @@ function openInput(odp: Odp, input: ReplaySetup['in'], wrappers: Wrapper[]): Pkt
   const folder = mkdtempSync(join(tmpdir(), 'odp-emu-'));
   try {
     const path = join(folder, 'in.pcap');
-    writeCapture(path, input.map((frame) => (frame instanceof FrameBuilder ? frame.toBytes() : frame)));
+    writeCapture(
+      path,
+      input.map((frame) => (frame instanceof FrameBuilder ? frame.toBytes() : frame)),
+    );
     return open(path);
   } finally {
     rmSync(folder, { recursive: true, force: true });

@@ -27,7 +27,8 @@ function summarizeFrame({ bytes, start, length, wireLength }: RawFrame): string 
   return summary.length > Most.SummaryCharacters ? `${summary.slice(0, Most.SummaryCharacters)}...` : summary;
 }
 
-const numbers = (first: number, count: number) => (count === 1 ? `packet ${first + 1}` : `packets ${first + 1}-${first + count}`);
+const numbers = (first: number, count: number) =>
+  count === 1 ? `packet ${first + 1}` : `packets ${first + 1}-${first + count}`;
 
 /** Copies of the frames, read in one pass. */
 function framesAt({ cursor }: Side, indices: number[]): Map<number, RawFrame> {
@@ -47,7 +48,8 @@ export class Report {
     private readonly actual: Side,
   ) {
     this.entries = FINDING_KINDS.flatMap((kind) => (kind === 'changed' ? this.changedEntries() : this.runs(kind)));
-    const firsts = (...kinds: FindingKind[]) => this.entries.filter(({ kind }) => kinds.includes(kind)).map(({ first }) => first);
+    const firsts = (...kinds: FindingKind[]) =>
+      this.entries.filter(({ kind }) => kinds.includes(kind)).map(({ first }) => first);
     this.expectedFrames = framesAt(expected, firsts('missing', 'changed', 'moved'));
     this.actualFrames = framesAt(actual, [...firsts('extra'), ...firsts('changed').map((e) => findings.actualOf[e])]);
   }
@@ -55,7 +57,8 @@ export class Report {
   text(equal: boolean): string {
     const names = [this.expected, this.actual].map(({ cursor }) => cursor.reader.file.name);
     if (equal) return `${names.join(' and ')} are equal: ${counted(this.expected.count, 'packet')}`;
-    const size = ({ count, cursor }: Side) => `${counted(count, 'packet')}${cursor.reader.cutOff ? ', then cut off' : ''}`;
+    const size = ({ count, cursor }: Side) =>
+      `${counted(count, 'packet')}${cursor.reader.cutOff ? ', then cut off' : ''}`;
     const head = [`expected: ${names[0]}, ${size(this.expected)}`, `actual:   ${names[1]}, ${size(this.actual)}`];
     const sections = FINDING_KINDS.map((kind) => this.section(kind));
     const totals = FINDING_KINDS.filter((kind) => this.counts[kind] > 0).map((kind) => `${this.counts[kind]} ${kind}`);
@@ -68,7 +71,8 @@ export class Report {
     const runs: Entry[] = [];
     for (const index of this.findings.indices(kind)) {
       const last = runs.at(-1);
-      const follows = last && index === last.first + last.count && (kind !== 'moved' || actualOf[index] === actualOf[index - 1] + 1);
+      const follows =
+        last && index === last.first + last.count && (kind !== 'moved' || actualOf[index] === actualOf[index - 1] + 1);
       if (follows) last.count++;
       else if (runs.length < Most.EntriesOfKind) runs.push({ kind, first: index, count: 1 });
       else break;
@@ -82,7 +86,8 @@ export class Report {
     const shown = new Int32Array(fieldSets.length);
     const entries: Entry[] = [];
     for (let e = 0; e < fieldSetOf.length && entries.length < Most.EntriesOfKind; e++) {
-      if (fieldSetOf[e] !== 0 && shown[fieldSetOf[e]]++ < mostOfSet) entries.push({ kind: 'changed', first: e, count: 1 });
+      if (fieldSetOf[e] !== 0 && shown[fieldSetOf[e]]++ < mostOfSet)
+        entries.push({ kind: 'changed', first: e, count: 1 });
     }
     return entries;
   }
@@ -102,7 +107,10 @@ export class Report {
     const place = isElsewhere ? ` (actual ${numbers(partner, count)})` : '';
     const title = `${kind} ${numbers(first, count)}${place}${count > 1 ? ', the first' : ''}: ${summarizeFrame(frame)}`;
     if (kind !== 'changed') return [title];
-    const details = describeDifference(this.expected.frame.load(frame), this.actual.frame.load(this.actualFrames.get(partner)!));
+    const details = describeDifference(
+      this.expected.frame.load(frame),
+      this.actual.frame.load(this.actualFrames.get(partner)!),
+    );
     return [title, ...details.map((line) => `  ${line}`)];
   }
 

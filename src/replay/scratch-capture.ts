@@ -33,7 +33,7 @@ function copyOfPipe(source: FileSource): CaptureReader {
   const bytes = new Uint8Array(Chunk.TransferBytes);
   const backoff = new Backoff();
   try {
-    for (let count; (count = source.read(bytes, 0, bytes.length)) !== Read.Ended; ) {
+    for (let count; (count = source.read(bytes, 0, bytes.length)) !== Read.Ended;) {
       if (count === Read.Later) backoff.pause();
       else writeFileSync(fd, bytes.subarray(0, count));
     }

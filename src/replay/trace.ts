@@ -60,7 +60,8 @@ class Tracer implements Observer {
     if ((words[head + Field.State] & State.Traced) !== 0) return true;
     words[head + Field.Number] ||= ++this.numbered;
     const isChosen =
-      choice.hasNumber(words[head + Field.Number] >>> 0) || (choice.looksAtFields && choice.hasFields(packets.dissect(packet)));
+      choice.hasNumber(words[head + Field.Number] >>> 0) ||
+      (choice.looksAtFields && choice.hasFields(packets.dissect(packet)));
     if (isChosen) words[head + Field.State] |= State.Traced;
     return isChosen;
   }
@@ -97,6 +98,10 @@ class Tracer implements Observer {
  * Calls `listener` as each chosen packet reaches a port, a queue or a stage, and when it is dropped. A choice is a
  * packet number, a range such as `10-20`, `all`, a protocol, or field values such as `udp.port=53&ip.src=192.0.2.1`.
  */
-export function tracePackets(odp: Runtime, choices: readonly (string | number)[], listener: (event: TraceEvent) => void): void {
+export function tracePackets(
+  odp: Runtime,
+  choices: readonly (string | number)[],
+  listener: (event: TraceEvent) => void,
+): void {
   odp.observers.add(new Tracer(odp, new PacketChoice(choices), listener));
 }

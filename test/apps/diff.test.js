@@ -9,7 +9,11 @@ const frames = times(20, (serial) => serialFrame(serial));
 const lowered = times(20, (serial) => serialFrame(serial, { ip: { ttl: 63 } }));
 
 test('equal captures exit 0, whatever their formats', async (t) => {
-  const { status, stdout } = await runCommand(['diff', captureOf(t, frames), captureOf(t, stamped(frames), 'b.pcapng.gz')]);
+  const { status, stdout } = await runCommand([
+    'diff',
+    captureOf(t, frames),
+    captureOf(t, stamped(frames), 'b.pcapng.gz'),
+  ]);
   t.is(status, 0);
   t.regex(stdout, /are equal: 20 packets\n$/);
 });
@@ -78,7 +82,10 @@ test('bad usage and bad input are one line and exit 2', async (t) => {
 });
 
 test('a reader that goes away in mid-JSON is no error', async (t) => {
-  const many = captureOf(t, times(50_000, () => frames[0]));
+  const many = captureOf(
+    t,
+    times(50_000, () => frames[0]),
+  );
   const { child, result } = startCommand(['diff', '--json', many, captureOf(t, [])]);
   let stderr = '';
   child.stderr.on('data', (text) => (stderr += text));

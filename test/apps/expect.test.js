@@ -15,7 +15,10 @@ test('--update makes the golden file, which the same run then passes and another
   const input = captureOf(t, records);
   const golden = join(dirname(input), 'golden.pcapng');
   const run = (...flags) => runCommand(['run', '--in', input, '--expect', golden, ...flags]);
-  t.like(await run(), { status: 2, stderr: `odp-emu: ${golden} does not exist: --update creates it from the output\n` });
+  t.like(await run(), {
+    status: 2,
+    stderr: `odp-emu: ${golden} does not exist: --update creates it from the output\n`,
+  });
   t.is((await run('--stage', 'ttl-dec', '--update')).status, 0);
   t.deepEqual(readdirSync(dirname(input)).sort(), ['golden.pcapng', 'in.pcap']);
   t.is((await run('--stage', 'ttl-dec', '--time', '-t', '60')).status, 0);
@@ -29,7 +32,18 @@ test('--expect sees what --out writes, and adds the findings to --json', async (
   const input = captureOf(t, records);
   const out = join(dirname(input), 'out.pcap');
   const ports = `pcap:in=${input},pcap:out=${out}`;
-  const { status, stdout } = await runCommand(['l2fwd', '-i', ports, '--expect', input, '--ignore', 'eth.addr', '--faults', 'loss=20%', '--json']);
+  const { status, stdout } = await runCommand([
+    'l2fwd',
+    '-i',
+    ports,
+    '--expect',
+    input,
+    '--ignore',
+    'eth.addr',
+    '--faults',
+    'loss=20%',
+    '--json',
+  ]);
   const { expect, dropped } = JSON.parse(stdout);
   t.is(status, 1);
   t.like(expect, { passed: false, equal: false, changed: [], extra: [], actualPackets: readAll(out).frames.length });
@@ -60,7 +74,10 @@ test("the golden file cannot be one of the run's own, and a bad one is refused b
   ]) {
     t.is((await runCommand(['run', '--in', input, '--stage', 'ttl-dec', ...flags])).status, 2);
   }
-  t.deepEqual([input, other].map((path) => readFileSync(path)), before);
+  t.deepEqual(
+    [input, other].map((path) => readFileSync(path)),
+    before,
+  );
 });
 
 test('a cut-off input fails, and updates nothing', async (t) => {
@@ -77,7 +94,9 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGKILL']) {
     const before = readFileSync(golden);
     const temporary = scratchFolder(t);
     const flags = ['--loop', '0', '--pps', '1000', '--trace', '2', '--expect', golden, '--update'];
-    const { child, result } = startCommand(['run', '--in', captureOf(t, records), ...flags], { env: { TMPDIR: temporary } });
+    const { child, result } = startCommand(['run', '--in', captureOf(t, records), ...flags], {
+      env: { TMPDIR: temporary },
+    });
     await once(child.stderr, 'readable');
     child.kill(signal);
     t.is((await result).status, signal === 'SIGKILL' ? null : 1);
@@ -90,7 +109,10 @@ test('a write that fails part of the way leaves the golden file as it was', asyn
   const golden = captureOf(t, records.slice(0, 3), 'golden.pcapng');
   const before = readFileSync(golden);
   // The limit of 80 KiB lets the temporary pcap through, but not the larger pcapng.
-  const input = captureOf(t, times(1000, () => records[0]));
+  const input = captureOf(
+    t,
+    times(1000, () => records[0]),
+  );
   const command = [process.execPath, commandPath, 'run', '--in', input, '--expect', golden, '--update'];
   const limited = promisify(execFile)('bash', ['-c', 'trap "" XFSZ; ulimit -f 80; exec "$@"', '-', ...command]);
   const { code, stderr } = await t.throwsAsync(limited);

@@ -5,7 +5,8 @@ import { buildFrame } from '../../dist/proto/index.js';
 import { diffOf, packetsOf, serialFrame, stamped, times } from '../support/replay.js';
 
 const serials = times(6000, (serial) => serialFrame(serial));
-const foreign = (serial) => buildFrame().eth({ src: '02:00:00:00:09:09' }).ipv6().tcp({ seq: serial }).payload(`${serial}`).toBytes();
+const foreign = (serial) =>
+  buildFrame().eth({ src: '02:00:00:00:09:09' }).ipv6().tcp({ seq: serial }).payload(`${serial}`).toBytes();
 const edited = (bytes, ...offsets) => bytes.map((byte, at) => (offsets.includes(at) ? byte ^ 1 : byte));
 const range = (first, count) => times(count, (index) => first + index);
 
@@ -51,7 +52,11 @@ function plant(expected, edits, spacing) {
   return { actual, planted };
 }
 
-const edits = (kinds) => fc.array(edit.filter(({ kind }) => kinds.includes(kind)), { maxLength: 60, size: 'max' });
+const edits = (kinds) =>
+  fc.array(
+    edit.filter(({ kind }) => kinds.includes(kind)),
+    { maxLength: 60, size: 'max' },
+  );
 const check = (...property) => fc.assert(fc.property(...property), { seed: 1, numRuns: 40 });
 const ALL_KINDS = ['missing', 'extra', 'changed', 'moved'];
 
@@ -138,7 +143,8 @@ test('among identical packets, a changed one and a moved one are one finding eac
 });
 
 test('a swap, a duplicate and a packet moved from first to last are one finding each', (t) => {
-  const findings = (actual) => Object.entries(packetsOf(diffOf(t, serials, actual))).map(([kind, { length }]) => [kind, length]);
+  const findings = (actual) =>
+    Object.entries(packetsOf(diffOf(t, serials, actual))).map(([kind, { length }]) => [kind, length]);
   t.deepEqual(findings(serials.with(7, serials[8]).with(8, serials[7])), [['moved', 1]]);
   t.deepEqual(findings(serials.toSpliced(7, 0, serials[7])), [['extra', 1]]);
   t.deepEqual(findings([...serials.slice(1), serials[0]]), [['moved', 1]]);
@@ -147,8 +153,14 @@ test('a swap, a duplicate and a packet moved from first to last are one finding 
 
 test('a lost packet next to a changed one is told from it', (t) => {
   const expected = serials.slice(0, 10);
-  t.deepEqual(packetsOf(diffOf(t, expected, expected.toSpliced(4, 2, edited(serials[5], TTL)))), { missing: [5], changed: [6] });
-  t.deepEqual(packetsOf(diffOf(t, expected, expected.toSpliced(4, 2, edited(serials[4], TTL)))), { missing: [6], changed: [5] });
+  t.deepEqual(packetsOf(diffOf(t, expected, expected.toSpliced(4, 2, edited(serials[5], TTL)))), {
+    missing: [5],
+    changed: [6],
+  });
+  t.deepEqual(packetsOf(diffOf(t, expected, expected.toSpliced(4, 2, edited(serials[4], TTL)))), {
+    missing: [6],
+    changed: [5],
+  });
 });
 
 test('unrelated and empty captures are all missing and extra, in a short report', (t) => {
@@ -174,7 +186,13 @@ test('unordered: any order is equal, while copies count and changes are still na
 });
 
 test('whatever the captures, the findings account for every packet of both', (t) => {
-  const frames = fc.array(fc.oneof(fc.nat(5).map((index) => serials[index]), fc.uint8Array({ maxLength: 70 })), { maxLength: 200, size: 'max' });
+  const frames = fc.array(
+    fc.oneof(
+      fc.nat(5).map((index) => serials[index]),
+      fc.uint8Array({ maxLength: 70 }),
+    ),
+    { maxLength: 200, size: 'max' },
+  );
   check(frames, frames, fc.boolean(), (expected, actual, unordered) => {
     const diff = diffOf(t, expected, actual, { unordered });
     const without = (list, findings, key) => {

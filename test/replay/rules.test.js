@@ -39,7 +39,14 @@ test('a payload difference is marked hex, of only the rows that differ', (t) => 
 
 test('an added tag is named, and what follows it is unchanged', (t) => {
   const tagged = buildFrame().vlan({ id: 100 }).ipv4().udp().payload(18).toBytes();
-  t.deepEqual(fieldsOf(t, udp(), tagged), ['frame.len', 'eth.type', 'vlan.priority', 'vlan.dei', 'vlan.id', 'vlan.etype']);
+  t.deepEqual(fieldsOf(t, udp(), tagged), [
+    'frame.len',
+    'eth.type',
+    'vlan.priority',
+    'vlan.dei',
+    'vlan.id',
+    'vlan.etype',
+  ]);
   t.regex(diffFrames(t, udp(), tagged).report, /vlan\.id: expected none, actual 100/);
   t.deepEqual(fieldsOf(t, udp(), tagged, { ignore: ['vlan'] }), []);
 });
@@ -79,7 +86,9 @@ test('valid checksums: those of the actual packet must be right, whatever was ex
   const right = Buffer.from(udp()).toString('hex', 24, 26);
   t.deepEqual(fieldsOf(t, wrong, udp(), rules), []);
   t.deepEqual(fieldsOf(t, wrong, wrong, rules), ['ip.checksum']);
-  t.true(diffFrames(t, wrong, wrong, rules).report.includes(`ip.checksum: expected 0x${right}, actual 0x1234 (not valid)`));
+  t.true(
+    diffFrames(t, wrong, wrong, rules).report.includes(`ip.checksum: expected 0x${right}, actual 0x1234 (not valid)`),
+  );
   t.deepEqual(fieldsOf(t, udp(), flipped(udp(), 40), rules), ['udp.checksum']);
   t.deepEqual(fieldsOf(t, udp(), flipped(udp(), 40), { ...rules, ignore: ['udp.checksum'] }), []);
 });
@@ -98,7 +107,10 @@ test('timestamps count only with the time rule, to the nanosecond', (t) => {
   const [expected, actual] = [0n, 1n].map((late) => ({ bytes: udp(), time: START_TIME + late }));
   t.deepEqual(fieldsOf(t, expected, actual), []);
   t.deepEqual(fieldsOf(t, expected, actual, { time: true }), ['frame.time_epoch']);
-  t.regex(diffFrames(t, expected, actual, { time: true }).report, /1700000000\.000000000, actual 1700000000\.000000001/);
+  t.regex(
+    diffFrames(t, expected, actual, { time: true }).report,
+    /1700000000\.000000000, actual 1700000000\.000000001/,
+  );
 });
 
 test('the length on the wire counts', (t) => {
@@ -165,7 +177,16 @@ test('a report stays short, and a common change does not crowd out a rare one', 
 });
 
 test('no pair of frames breaks the comparison, under any rule', (t) => {
-  const base = buildFrame().vlan().ipv4().udp({ dstPort: 4789 }).payload(8).eth().ipv6().tcp().payload(9).toBytes({ fcs: true });
+  const base = buildFrame()
+    .vlan()
+    .ipv4()
+    .udp({ dstPort: 4789 })
+    .payload(8)
+    .eth()
+    .ipv6()
+    .tcp()
+    .payload(9)
+    .toBytes({ fcs: true });
   const byte = fc.tuple(fc.nat(base.length - 1), fc.nat(255));
   const frame = fc
     .tuple(fc.array(byte, { maxLength: 4 }), fc.nat(2 * base.length))
@@ -188,9 +209,14 @@ test('no pair of frames breaks the comparison, under any rule', (t) => {
 for (const { file, path } of corpusFiles().filter(({ expect, packets }) => expect === 'ok' && packets > 2)) {
   test(`corpus: ${file} less one packet, with its addresses rewritten`, (t) => {
     const { records } = readAll(path);
-    const actual = records.toSpliced(1, 1).map((record) => ({ ...record, bytes: record.bytes.map((byte, at) => (at < 12 ? 2 : byte)) }));
+    const actual = records
+      .toSpliced(1, 1)
+      .map((record) => ({ ...record, bytes: record.bytes.map((byte, at) => (at < 12 ? 2 : byte)) }));
     const diff = diffCaptures(path, captureOf(t, actual));
     t.deepEqual([diff.missing.length, diff.extra, diff.moved], [1, [], []], diff.report);
-    t.true(diff.changed.every(({ fields }) => fields.every((name) => name.startsWith('eth') || name === 'payload')), diff.report);
+    t.true(
+      diff.changed.every(({ fields }) => fields.every((name) => name.startsWith('eth') || name === 'payload')),
+      diff.report,
+    );
   });
 }

@@ -7,7 +7,9 @@ import { runCommand } from '../support/command.js';
 import { instance, receiveFrames, sendFrames } from '../support/instance.js';
 import { captureOf, serialFrame, stamped, times } from '../support/replay.js';
 
-const frames = times(6, (serial) => serialFrame(serial, { ip: { ttl: serial === 3 ? 1 : 64 }, udp: { dstPort: 50 + serial } }));
+const frames = times(6, (serial) =>
+  serialFrame(serial, { ip: { ttl: serial === 3 ? 1 : 64 }, udp: { dstPort: 50 + serial } }),
+);
 
 /** The frames through a scheduled port and two stages. */
 async function run(t, watch) {

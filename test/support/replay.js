@@ -18,7 +18,8 @@ export const serialOf = (bytes) => Buffer.from(bytes).readUInt32BE(42);
 export const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
 /** The frames as records, 1 ms apart. */
-export const stamped = (frames) => frames.map((bytes, index) => ({ bytes, time: START_TIME + BigInt(index) * 1_000_000n }));
+export const stamped = (frames) =>
+  frames.map((bytes, index) => ({ bytes, time: START_TIME + BigInt(index) * 1_000_000n }));
 
 /** Writes frames or records to a capture that goes when the test ends. */
 export function captureOf(t, frames, name = 'in.pcap') {

@@ -53,6 +53,9 @@ export const expectation: Feature<ExpectFlags> = {
   prepare(plan, flags) {
     if (typeof flags.longTime === 'number') plan.seconds = flags.longTime;
     if (flags.expect === undefined) return refuseStrayRules(flags);
-    holdTo(new GoldenFile(flags.expect, rulesOf(flags, flags.longTime === true), flags.update ?? false, '--update'), plan);
+    holdTo(
+      new GoldenFile(flags.expect, rulesOf(flags, flags.longTime === true), flags.update ?? false, '--update'),
+      plan,
+    );
   },
 };

@@ -19,13 +19,18 @@ Faults, as KEY=VALUE in a comma list:
   port                                the port's position, from 0 (default: every port)`;
 
 function parseChance(key: string, text: string): number {
-  return text.endsWith('%') ? parseDecimal(`${key} in %`, text.slice(0, -1), 0, 100) / 100 : parseDecimal(key, text, 0, 1);
+  return text.endsWith('%')
+    ? parseDecimal(`${key} in %`, text.slice(0, -1), 0, 100) / 100
+    : parseDecimal(key, text, 0, 1);
 }
 
 function parseWithUnit(key: string, text: string, units: Record<string, number>, least: number): number {
   const [, number, unit] = /^([\d.]+)\s*(\D+)$/.exec(text.toLowerCase()) ?? [];
-  if (!Object.hasOwn(units, unit)) throw badArgument(key, `a number with one of ${Object.keys(units).join(', ')}`, text);
-  return Math.round(parseDecimal(`${key} in ${unit}`, number, least / units[unit], LARGEST / units[unit]) * units[unit]);
+  if (!Object.hasOwn(units, unit))
+    throw badArgument(key, `a number with one of ${Object.keys(units).join(', ')}`, text);
+  return Math.round(
+    parseDecimal(`${key} in ${unit}`, number, least / units[unit], LARGEST / units[unit]) * units[unit],
+  );
 }
 
 function parseFlap(text: string): FaultOptions['flap'] {
@@ -37,7 +42,10 @@ function parseFlap(text: string): FaultOptions['flap'] {
 
 const PARSERS: Record<string, (text: string, plan: Plan) => Setting> = {
   ...Object.fromEntries(
-    ['loss', 'duplicate', 'reorder', 'corrupt', 'short'].map((key) => [key, (text: string) => ({ [key]: parseChance(key, text) })]),
+    ['loss', 'duplicate', 'reorder', 'corrupt', 'short'].map((key) => [
+      key,
+      (text: string) => ({ [key]: parseChance(key, text) }),
+    ]),
   ),
   delay: (text) => ({ delayNs: parseWithUnit('delay', text, NS_OF_UNIT, 0) }),
   jitter: (text) => ({ jitterNs: parseWithUnit('jitter', text, NS_OF_UNIT, 0) }),
@@ -74,7 +82,10 @@ export const faultInjection: Feature<{ faults?: string[]; seed: number }> = {
     for (const [position, list] of (flags.faults ?? []).entries()) {
       const { port, ...options } = parseFaults(list, plan);
       // The first has the instance's seed, as in the library. The others must not strike the same packets.
-      const wrapper = faults({ ...options, seed: position === 0 ? flags.seed : (flags.seed % 2 ** 32) + position * 2 ** 40 });
+      const wrapper = faults({
+        ...options,
+        seed: position === 0 ? flags.seed : (flags.seed % 2 ** 32) + position * 2 ** 40,
+      });
       for (const { wrappers } of port === undefined ? plan.ports : [plan.ports[port]]) wrappers.push(wrapper);
     }
   },

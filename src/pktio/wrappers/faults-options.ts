@@ -30,7 +30,8 @@ const CHANCES = ['loss', 'duplicate', 'reorder', 'corrupt', 'short'] as const;
 const LONGEST_NS = 1e15;
 
 function checkRange(what: string, given: number | undefined, min: number, max: number): void {
-  if (typeof given !== 'number' || !(given >= min && given <= max)) throw badArgument(what, `a number from ${min} to ${max}`, given);
+  if (typeof given !== 'number' || !(given >= min && given <= max))
+    throw badArgument(what, `a number from ${min} to ${max}`, given);
 }
 
 /** @internal */

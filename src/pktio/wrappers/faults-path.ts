@@ -136,7 +136,9 @@ export class FaultPath {
     const copy = this.packets.copy(packet);
     if (copy !== undefined || this.warnedOfPool) return copy;
     this.warnedOfPool = true;
-    this.context.odp.warnings.push(`${this.context.name}: faults that needed a copy were skipped while the pool was empty`);
+    this.context.odp.warnings.push(
+      `${this.context.name}: faults that needed a copy were skipped while the pool was empty`,
+    );
     return undefined;
   }
 

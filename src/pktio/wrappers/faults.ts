@@ -152,7 +152,7 @@ class OutputFaults extends Faults {
   /** Returns whether the device took all that is due. */
   private sendDue(queue: number, now: number): boolean {
     const line = this.lines[queue];
-    for (let due; (due = line.peekDue(this.outgoing, SEND_BURST, now)) > 0; ) {
+    for (let due; (due = line.peekDue(this.outgoing, SEND_BURST, now)) > 0;) {
       const sent = this.inner.send(queue, this.outgoing, due);
       if (sent === 0) return false;
       line.skip(sent);

@@ -61,7 +61,8 @@ export class Alignment {
     this.pairEqual(pairAllKeys);
     const isMostlyChanged = 2 * leftPairs >= Math.min(expected.keys.length, actual.keys.length);
     if (isMostlyChanged) this.pairByLanes(sketches, stable, pairUniqueKeys);
-    const likeness = (e: number, a: number) => sketches.likeness(e, a) * (expected.times[e] === actual.times[a] ? 3 : 2);
+    const likeness = (e: number, a: number) =>
+      sketches.likeness(e, a) * (expected.times[e] === actual.times[a] ? 3 : 2);
     this.forEachGap((gap) => this.adopt(gap, (isSmall(...gap) ? pairBestInOrder : pairAroundOneRun)(...gap, likeness)));
   }
 

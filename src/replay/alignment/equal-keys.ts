@@ -43,7 +43,13 @@ export class KeyAligner {
   }
 
   /** `offset` is where `actual` begins in the whole list. */
-  private alignStretch(expected: Float64Array, actual: Float64Array, partners: Int32Array, offset: number, splits: number): void {
+  private alignStretch(
+    expected: Float64Array,
+    actual: Float64Array,
+    partners: Int32Array,
+    offset: number,
+    splits: number,
+  ): void {
     const { wavefront } = this;
     wavefront.search(expected, actual);
     if (wavefront.isComplete) wavefront.storePath(partners, offset);
@@ -52,12 +58,24 @@ export class KeyAligner {
     }
   }
 
-  private splitAtUniqueKeys(expected: Float64Array, actual: Float64Array, partners: Int32Array, offset: number, splits: number): boolean {
+  private splitAtUniqueKeys(
+    expected: Float64Array,
+    actual: Float64Array,
+    partners: Int32Array,
+    offset: number,
+    splits: number,
+  ): boolean {
     const anchors = pairsInOrder(pairUniqueKeys(expected, actual));
     if (anchors.every((a) => a === Index.None)) return false;
     for (let e = 0; e < anchors.length; e++) if (anchors[e] !== Index.None) partners[e] = anchors[e] + offset;
     forEachGap(anchors, actual.length, (e, eEnd, a, aEnd) => {
-      this.alignStretch(expected.subarray(e, eEnd), actual.subarray(a, aEnd), partners.subarray(e, eEnd), offset + a, splits - 1);
+      this.alignStretch(
+        expected.subarray(e, eEnd),
+        actual.subarray(a, aEnd),
+        partners.subarray(e, eEnd),
+        offset + a,
+        splits - 1,
+      );
     });
     return true;
   }
@@ -65,10 +83,11 @@ export class KeyAligner {
   /** For traffic that repeats itself and has too many edits for one search. */
   private alignPiecewise(expected: Float64Array, actual: Float64Array, partners: Int32Array, offset: number): void {
     const { wavefront } = this;
-    for (let e = 0, a = 0; e < expected.length && a < actual.length; ) {
+    for (let e = 0, a = 0; e < expected.length && a < actual.length;) {
       const [expectedRest, actualRest] = [expected.subarray(e), actual.subarray(a)];
       wavefront.search(expectedRest, actualRest);
-      const last = wavefront.isComplete || wavefront.isSound ? wavefront.storePath(partners.subarray(e), offset + a) : Index.None;
+      const last =
+        wavefront.isComplete || wavefront.isSound ? wavefront.storePath(partners.subarray(e), offset + a) : Index.None;
       if (wavefront.isComplete) return;
       if (last !== Index.None) {
         a = partners[e + last] - offset + 1;

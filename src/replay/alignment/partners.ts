@@ -11,7 +11,8 @@ export function noPartners(length: number): Int32Array {
 /** Fills `inverted` with the same pairs, from the other side. */
 export function invert(partners: Int32Array, inverted: Int32Array): void {
   inverted.fill(Index.None);
-  for (let index = 0; index < partners.length; index++) if (partners[index] !== Index.None) inverted[partners[index]] = index;
+  for (let index = 0; index < partners.length; index++)
+    if (partners[index] !== Index.None) inverted[partners[index]] = index;
 }
 
 function isInOrder(partners: Int32Array): boolean {
@@ -34,7 +35,7 @@ export function pairsInOrder(partners: Int32Array): Int32Array {
     const partner = partners[index];
     if (partner === Index.None) continue;
     let length = longest > 0 && partners[ends[longest - 1]] > partner ? 0 : longest;
-    for (let high = longest; length < high; ) {
+    for (let high = longest; length < high;) {
       const middle = (length + high) >> 1;
       if (partners[ends[middle]] < partner) length = middle + 1;
       else high = middle;

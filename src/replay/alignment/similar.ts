@@ -32,7 +32,7 @@ export function pairBestInOrder(expected: Int32Array, actual: Int32Array, likene
     }
   }
   const partners = noPartners(expected.length);
-  for (let e = 0, a = 0; e < expected.length && a < width; ) {
+  for (let e = 0, a = 0; e < expected.length && a < width;) {
     const step = steps[e * width + a];
     if (step === Step.Pair) partners[e] = a;
     if (step !== Step.SkipActual) e++;

@@ -49,7 +49,9 @@ export class Sketches {
       else if (value !== 0) equal++;
     }
     const resembles =
-      2 * equal >= differing || this.agree(e, a, Lane.Tail) || (this.agree(e, a, Lane.Macs) && this.agree(e, a, Lane.Length));
+      2 * equal >= differing ||
+      this.agree(e, a, Lane.Tail) ||
+      (this.agree(e, a, Lane.Macs) && this.agree(e, a, Lane.Length));
     return resembles ? 1 << (Lane.Count - differing) : 0;
   }
 

@@ -39,7 +39,11 @@ export class Wavefront {
     this.actualCount = actual.length;
     const goal = expected.length + actual.length;
     let progress = -1;
-    for (let cost = 0; progress < goal && cost <= Math.min(Cost.Most, Cost.Advance + progress / KEYS_PER_COST); cost++) {
+    for (
+      let cost = 0;
+      progress < goal && cost <= Math.min(Cost.Most, Cost.Advance + progress / KEYS_PER_COST);
+      cost++
+    ) {
       for (let diagonal = Math.max(-cost, -actual.length); diagonal <= Math.min(cost, expected.length); diagonal++) {
         let e = this.enter(cost, diagonal);
         const end = e === Index.None ? e : Math.min(expected.length, actual.length + diagonal);

@@ -18,7 +18,10 @@ async function through(t, options, { seed, burst, clock = 'virtual', pace = 'cap
   const odp = testOdp(t, { seed, clock });
   const input = captureOf(t, records);
   const out = join(dirname(input), 'out.pcap');
-  const port = odp.pktio.open('pcap', odp.pool.create('packets', { num }), { keys: { in: input, out, pace }, wrappers: [faults(options)] });
+  const port = odp.pktio.open('pcap', odp.pool.create('packets', { num }), {
+    keys: { in: input, out, pace },
+    wrappers: [faults(options)],
+  });
   port.start();
   const result = await odp.pipeline({ ports: [port], burst }).run();
   const elapsed = odp.clock.now();
@@ -52,7 +55,10 @@ for (const direction of ['in', 'out']) {
     t.deepEqual(tally(diff).slice(0, 3), [0, 0, 0]);
     t.true(isAboutATenth(diff.moved.length));
     const { output } = await through(t, { direction, reorder: 1 });
-    t.deepEqual(output.slice(0, 4).map(({ bytes }) => serialOf(bytes)), [1, 0, 3, 2]);
+    t.deepEqual(
+      output.slice(0, 4).map(({ bytes }) => serialOf(bytes)),
+      [1, 0, 3, 2],
+    );
   });
 
   test(`${direction}: corruption flips one bit`, async (t) => {
@@ -76,7 +82,10 @@ for (const direction of ['in', 'out']) {
 
   test(`${direction}: a rate limit spaces the packets, also through a small pool`, async (t) => {
     const { output, elapsed } = await through(t, { direction, bitsPerSecond: 48_000 }, { num: 64 });
-    t.deepEqual(output.map(({ time }) => time), times(COUNT, (index) => START_TIME + BigInt((index + 1) * 10 * MS)));
+    t.deepEqual(
+      output.map(({ time }) => time),
+      times(COUNT, (index) => START_TIME + BigInt((index + 1) * 10 * MS)),
+    );
     t.is(elapsed, COUNT * 10 * MS);
   });
 
@@ -95,7 +104,11 @@ test('a short send leaves the rest with the caller, and the link status follows 
   const { odp, pool } = instance(t);
   const port = odp.pktio.open('loop0', pool, { wrappers: [faults({ short: 1, flap: { upNs: 10, downNs: 5 } })] });
   port.start();
-  const sent = sendFrames(odp, port, times(32, () => records[0].bytes));
+  const sent = sendFrames(
+    odp,
+    port,
+    times(32, () => records[0].bytes),
+  );
   t.true(sent < 32);
   t.is(receiveFrames(odp, port).length, sent);
   const statuses = [0, 10, 5].map((ns) => (odp.clock.sleep(ns), port.linkStatus()));
@@ -151,11 +164,18 @@ test('bad options are refused', (t) => {
 
 test('--faults gives what the library does, and names what it cannot read', async (t) => {
   const input = captureOf(t, records);
-  const run = (list) => runCommand(['run', '--in', input, '--out', '-', '--clock', 'virtual', '--seed', '7', '--faults', list]);
+  const run = (list) =>
+    runCommand(['run', '--in', input, '--out', '-', '--clock', 'virtual', '--seed', '7', '--faults', list]);
   const timed = { delayNs: 1.5 * MS, jitterNs: 200_000, bitsPerSecond: 2e6, flap: { upNs: 100 * MS, downNs: 5 * MS } };
-  const list = 'loss=5%, duplicate=0.05,reorder=10 %,corrupt=5%,short=.3,delay=1.5ms,jitter=200us,rate=2Mbps,flap=0.1s/5ms,dir=both,port=0';
+  const list =
+    'loss=5%, duplicate=0.05,reorder=10 %,corrupt=5%,short=.3,delay=1.5ms,jitter=200us,rate=2Mbps,flap=0.1s/5ms,dir=both,port=0';
   t.deepEqual((await run(list)).bytes, (await through(t, { ...untimed, ...timed }, { seed: 7 })).bytes);
-  const causes = { 'loss=5': /from 0 to 1/, 'delay=5': /one of ns, us/, 'lose=1%': /one of loss/, 'port=1': /from 0 to 0/ };
+  const causes = {
+    'loss=5': /from 0 to 1/,
+    'delay=5': /one of ns, us/,
+    'lose=1%': /one of loss/,
+    'port=1': /from 0 to 0/,
+  };
   for (const [bad, cause] of Object.entries(causes)) {
     const { status, stderr } = await run(bad);
     t.is(status, 2);
