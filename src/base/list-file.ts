@@ -14,7 +14,9 @@ function readText(path: string): string {
 
 /** Gives `read` each line of a file, trimmed and without its `#` comment, unless that leaves nothing. Errors name the line. */
 export function readListFile(path: string, read: (line: string) => void): void {
-  for (const [index, raw] of readText(path).split(/\r\n?|\n/).entries()) {
+  for (const [index, raw] of readText(path)
+    .split(/\r\n?|\n/)
+    .entries()) {
     // `trim` takes a byte order mark too.
     const line = raw.split('#', 1)[0].trim();
     try {

@@ -189,6 +189,8 @@ export class Run {
         return false;
       }
       if (moved || pipeline.timers.anyAwaited) return false;
+      const isDraining = pipeline.egress.outlets.some(({ pktio }) => pktio.port.driver.draining);
+      if (isDraining && !this.isCutShort()) return false;
       if (pipeline.egress.backlog === 0) return true;
       if (clock.hasWakeHint) return this.isCutShort() && performance.now() - this.movedAt > PATIENCE_MS;
       clock.wakeAt(clock.now());

@@ -39,7 +39,8 @@ function rootSlot(trie: Int32Array, bytes: ArrayLike<number>, start: number): nu
 /** The value of the longest prefix that covers the address at `start`, or -1. */
 export function longestMatch(trie: Int32Array, bytes: Uint8Array, start: number): number {
   let entry = trie[Trie.Root + rootSlot(trie, bytes, start)];
-  for (let bit = trie[Trie.RootBits]; entry < 0; bit += Trie.NodeBits) entry = trie[nibbleAt(bytes, start, bit) - entry];
+  for (let bit = trie[Trie.RootBits]; entry < 0; bit += Trie.NodeBits)
+    entry = trie[nibbleAt(bytes, start, bit) - entry];
   return entry - 1;
 }
 

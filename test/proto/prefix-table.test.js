@@ -9,7 +9,10 @@ const agreesWithSearch = test.macro((t, size, count) => {
   const base = random.fill(new Uint8Array(size));
   // Addresses share a start of random length, so that prefixes nest.
   const address = () => base.map((byte, i) => (i < random.below(size * 2) ? byte : random.u32()));
-  const prefixes = Array.from({ length: count }, () => ({ address: address(), length: 3 + random.below(size * 8 - 2) }));
+  const prefixes = Array.from({ length: count }, () => ({
+    address: address(),
+    length: 3 + random.below(size * 8 - 2),
+  }));
   const builder = new PrefixTableBuilder();
   prefixes.forEach((prefix, value) => builder.add(prefix, value));
   const trie = builder.build();

@@ -4,7 +4,7 @@ import { type Feature, portPlan } from './plan.js';
 
 interface BasicFlags {
   interface?: string[];
-  time?: number;
+  t?: number;
   stage?: string[];
   clock: 'real' | 'virtual';
   seed: number;
@@ -17,7 +17,7 @@ export const basics: Feature<BasicFlags> = {
   addOptions(command) {
     addPortOptions(command);
     command
-      .addOption(decimalOption('-t, --time <seconds>', 'end after this long; 0 is endless', 0, 1e9))
+      .addOption(decimalOption('-t <seconds>', 'end after this long; 0 is endless', 0, 1e9))
       .addOption(repeatedOption('--stage <stage>', 'NAME[=ARG] of a built-in stage, or ./file.ts[=ARG]; repeatable'))
       .addOption(
         new Option('--clock <clock>', 'a virtual run repeats bit for bit').choices(['real', 'virtual']).default('real'),
@@ -31,7 +31,7 @@ export const basics: Feature<BasicFlags> = {
     plan.ports.push(...(flags.interface ?? []).map((name) => portPlan(name)));
     plan.stages.push(...(flags.stage ?? []));
     plan.instance = { clock: flags.clock, seed: flags.seed, checks: flags.checks ?? false };
-    plan.seconds = flags.time;
+    plan.seconds = flags.t;
     plan.json = flags.json ?? false;
   },
 };

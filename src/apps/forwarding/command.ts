@@ -1,17 +1,20 @@
 import { Console } from 'node:console';
 import type { Command } from 'commander';
 import { basics } from './basics.js';
+import { expectation } from './expect.js';
+import { faultInjection } from './faults.js';
 import { files } from './files.js';
 import { loopTraffic } from './loop-traffic.js';
 import { emptyPlan, type Feature } from './plan.js';
 import { rateLine } from './rate-line.js';
 import { runPlan } from './session.js';
 import { printOutcome } from './summary.js';
+import { tracing } from './trace.js';
 
 /** These name the ports, so they come before the app's own features. */
 const BEFORE_APP: Feature[] = [basics, files];
 /** These adapt to what the app has asked for. */
-const AFTER_APP: Feature[] = [loopTraffic, rateLine];
+const AFTER_APP: Feature[] = [faultInjection, tracing, expectation, loopTraffic, rateLine];
 
 async function forward(features: readonly Feature[], flags: never): Promise<void> {
   const plan = emptyPlan();
