@@ -53,3 +53,47 @@ export function ringPop(ring: usize, target: usize, wanted: u32): u32 {
   publish(ring + RingField.ConsumerTail * 4, head, head + count);
   return count;
 }
+
+// The lock-free ring claims nothing, so a suspended thread holds nobody up: one compare-and-swap fills or empties a
+// slot, and whoever finds a counter lagging behind that moves it on. A slot is 64 bits: the position of its lap's
+// first slot, above a value that is 0 while it is empty.
+
+function slotOf(ring: usize, position: u32, capacity: u32): usize {
+  return ring + RingField.Slots * 4 + (position & (capacity - 1)) * 8;
+}
+
+function emptyOnLap(position: u32, capacity: u32): u64 {
+  return ((position & ~(capacity - 1)) as u64) << 32;
+}
+
+export function lockFreePush(ring: usize, source: usize, wanted: u32): u32 {
+  const capacity = load<u32>(ring, RingField.Capacity * 4);
+  let count: u32 = 0;
+  while (count < wanted) {
+    const position = atomic.load<u32>(ring, RingField.ProducerTail * 4);
+    const empty = emptyOnLap(position, capacity);
+    const seen = atomic.cmpxchg<u64>(slotOf(ring, position, capacity), empty, empty | load<u32>(source + count * 4));
+    if (seen >> 32 === emptyOnLap(position - capacity, capacity) >> 32) break;
+    if (seen === empty) count++;
+    atomic.cmpxchg<u32>(ring, position, position + 1, RingField.ProducerTail * 4);
+  }
+  return count;
+}
+
+export function lockFreePop(ring: usize, target: usize, wanted: u32): u32 {
+  const capacity = load<u32>(ring, RingField.Capacity * 4);
+  let count: u32 = 0;
+  while (count < wanted) {
+    const position = atomic.load<u32>(ring, RingField.ConsumerHead * 4);
+    const slot = slotOf(ring, position, capacity);
+    const seen = atomic.load<u64>(slot);
+    const empty = emptyOnLap(position, capacity);
+    if (seen === empty) break;
+    if (seen >> 32 === empty >> 32) {
+      if (atomic.cmpxchg<u64>(slot, seen, emptyOnLap(position + capacity, capacity)) !== seen) continue;
+      store<u32>(target + count++ * 4, seen as u32);
+    }
+    atomic.cmpxchg<u32>(ring, position, position + 1, RingField.ConsumerHead * 4);
+  }
+  return count;
+}

@@ -5,22 +5,25 @@ import type { Thread } from './thread.js';
 interface RingRoutines {
   ringPush(ring: number, source: number, wanted: number): number;
   ringPop(ring: number, target: number, wanted: number): number;
+  lockFreePush(ring: number, source: number, wanted: number): number;
+  lockFreePop(ring: number, target: number, wanted: number): number;
 }
 
-function ringBytes(capacity: number): number {
-  return (RingField.Slots + capacity) * 4;
+function ringBytes(capacity: number, slotBytes: number): number {
+  return RingField.Slots * 4 + capacity * slotBytes;
 }
 
 /** A bounded FIFO of 32-bit values that any number of threads may use at once: see `assembly/ring.ts`. */
 export class Ring {
+  protected static readonly slotBytes: number = 4;
   readonly capacity: number;
   private readonly memory: SharedMemory;
-  private readonly routines: RingRoutines;
+  protected readonly routines: RingRoutines;
 
   /** Returns the address of a new ring of at least `size` slots. */
   static allocate(memory: SharedMemory, size: number): number {
     const capacity = 2 ** Math.ceil(Math.log2(size));
-    const address = memory.alloc(ringBytes(capacity), `a ring of ${capacity} slots`);
+    const address = memory.alloc(ringBytes(capacity, this.slotBytes), `a ring of ${capacity} slots`);
     memory.words[(address >> 2) + RingField.Capacity] = capacity;
     return address;
   }
@@ -51,6 +54,24 @@ export class Ring {
   }
 
   destroy(): void {
-    this.memory.free(this.address, ringBytes(this.capacity));
+    this.memory.free(this.address, ringBytes(this.capacity, (this.constructor as typeof Ring).slotBytes));
+  }
+}
+
+/** A slower ring, of values other than 0, on which a thread that is suspended in mid-call delays no other. */
+export class LockFreeRing extends Ring {
+  protected static override readonly slotBytes = 8;
+
+  /** A counter may lag a step behind its slots. */
+  override get length(): number {
+    return Math.max(super.length, 0);
+  }
+
+  override push(source: number, count: number): number {
+    return this.routines.lockFreePush(this.address, source, count);
+  }
+
+  override pop(target: number, count: number): number {
+    return this.routines.lockFreePop(this.address, target, count);
   }
 }

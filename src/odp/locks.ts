@@ -2,6 +2,9 @@ import { badArgument, integerIn } from '../base/validate.js';
 
 const SPINS_BEFORE_SLEEP = 1000;
 const NAP_MS = 0.05;
+const NEVER_SIGNALLED = new Int32Array(new SharedArrayBuffer(4));
+
+let locksHeld = 0;
 
 function checkPlace(words: Int32Array, index: number, size: number): void {
   if (!(words instanceof Int32Array && words.buffer instanceof SharedArrayBuffer)) {
@@ -10,11 +13,19 @@ function checkPlace(words: Int32Array, index: number, size: number): void {
   integerIn("a lock's index", index, 0, words.length - size);
 }
 
-/** Spins while the word has the value `seen`, then naps: with more threads than cores, the holder needs the core. */
-function awaitChange(words: Int32Array, index: number, seen: number): void {
-  for (let spins = 0; Atomics.load(words, index) === seen; spins++) {
-    if (spins > SPINS_BEFORE_SLEEP) Atomics.wait(words, index, seen, NAP_MS);
-  }
+/** @internal For a loop that waits. It naps in the end: with more threads than cores, another needs the core. */
+export function pauseAfter(tries: number): void {
+  if (tries > SPINS_BEFORE_SLEEP) Atomics.wait(NEVER_SIGNALLED, 0, 0, NAP_MS);
+}
+
+/** @internal A simulated worker that holds a lock must not be interrupted by another, which could wait for ever. */
+export function anyLockHeld(): boolean {
+  return locksHeld > 0;
+}
+
+function taken(success: boolean): boolean {
+  if (success) locksHeld++;
+  return success;
 }
 
 /** A lock on one shared word, which is 0 while it is free. Each thread constructs its own on the same word. */
@@ -31,15 +42,15 @@ export class SpinLock {
   }
 
   lock(): void {
-    while (!this.tryLock()) awaitChange(this.words, this.index, 1);
+    for (let tries = 0; !this.tryLock(); tries++) pauseAfter(tries);
   }
 
   tryLock(): boolean {
-    return Atomics.compareExchange(this.words, this.index, 0, 1) === 0;
+    return taken(Atomics.compareExchange(this.words, this.index, 0, 1) === 0);
   }
 
   unlock(): void {
-    Atomics.store(this.words, this.index, 0);
+    locksHeld -= Atomics.exchange(this.words, this.index, 0);
   }
 }
 
@@ -64,15 +75,17 @@ export class TicketLock {
   lock(): void {
     const { words, serving } = this;
     const ticket = Atomics.add(words, this.next, 1);
-    for (let seen; (seen = Atomics.load(words, serving)) !== ticket;) awaitChange(words, serving, seen);
+    for (let tries = 0; Atomics.load(words, serving) !== ticket; tries++) pauseAfter(tries);
+    locksHeld++;
   }
 
   tryLock(): boolean {
     const ticket = Atomics.load(this.words, this.serving);
-    return Atomics.compareExchange(this.words, this.next, ticket, ticket + 1) === ticket;
+    return taken(Atomics.compareExchange(this.words, this.next, ticket, ticket + 1) === ticket);
   }
 
   unlock(): void {
     Atomics.add(this.words, this.serving, 1);
+    locksHeld--;
   }
 }
