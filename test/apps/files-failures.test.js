@@ -22,6 +22,12 @@ function spawnRun(...args) {
   return { child, exit: once(child, 'close') };
 }
 
+/** The limit, in blocks of 512 bytes, cuts a write short and fails the next, as a full disk does. */
+function runWithFileLimit(blocks, args) {
+  const script = `ulimit -f ${blocks} && exec "$@"`;
+  return spawnSync('sh', ['-c', script, '-', process.execPath, commandPath, ...args], { encoding: 'utf8' });
+}
+
 /** Returns how many packets the capture has. */
 function assertStartOfReplay(t, path) {
   const { frames: found, warnings } = readAll(path);
@@ -34,11 +40,7 @@ for (const name of ['out.pcap', 'out.pcapng', 'out.pcap.gz']) {
   test(`${name}: a write that fails part of the way leaves whole packets`, (t) => {
     const input = scratchCapture(t, frames);
     const output = `${input}.${name}`;
-    const command = [process.execPath, commandPath, 'run', '--in', input, '--loop', '0', '--out', output];
-    // The limit on file size cuts a write short and fails the next, as a full disk does.
-    const { status, stderr } = spawnSync('sh', ['-c', 'ulimit -f 601 && exec "$@"', '-', ...command], {
-      encoding: 'utf8',
-    });
+    const { status, stderr } = runWithFileLimit(601, ['run', '--in', input, '--loop', '0', '--out', output]);
     t.is(status, 2);
     t.is(stderr, `odp-emu: cannot write ${output}: file too large\n`);
     t.deepEqual(assertStartOfReplay(t, output).warnings, []);
@@ -141,4 +143,16 @@ const hasScript = spawnSync('script', ['--version']).status === 0;
   t.regex(stdout, /\[#+-+\] \d\d% {2}\d+ packets/);
   t.true(stdout.includes('\r\x1b[Kport '));
   t.like(onTerminal('--out -'), { status: 2 });
+});
+
+test('a write that fails after the second thread has taken over leaves whole packets too', (t) => {
+  const input = scratchCapture(t, timedFrames(10, 1000n, 9001));
+  const output = `${input}.out`;
+  // The pace gives the thread a second to start.
+  const args = ['run', '--in', input, '--loop', '0', '--mbps', '100', '--out', output];
+  const { status, stderr } = runWithFileLimit(40_001, args);
+  t.deepEqual([status, stderr], [2, `odp-emu: cannot write ${output}: file too large\n`]);
+  const { frames: found, warnings } = readAll(output);
+  t.deepEqual([found.length, warnings], [Math.floor((40_001 * 512 - 24) / 9017), []]);
+  t.true(found.every((frame, i) => frame.readUInt32BE(14) === i % 10));
 });

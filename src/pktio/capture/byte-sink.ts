@@ -21,6 +21,11 @@ export class FileSink {
     private readonly name: string,
   ) {}
 
+  /** The descriptor, if it is open and writing to it never waits for a reader. */
+  get regularFile(): number | undefined {
+    return this.fd !== NOT_OPEN && fstatSync(this.fd).isFile() ? this.fd : undefined;
+  }
+
   /** Returns how many bytes were taken, which is 0 for a pipe that is not ready. */
   write(bytes: Uint8Array, start: number, end: number): number {
     try {
@@ -34,8 +39,8 @@ export class FileSink {
 
   /** Takes the last `count` bytes back, where the output allows it. */
   unwrite(count: number): void {
-    const stats = count > 0 ? fstatSync(this.fd) : undefined;
-    if (stats?.isFile()) ftruncateSync(this.fd, stats.size - count);
+    const fd = this.regularFile;
+    if (count > 0 && fd !== undefined) ftruncateSync(fd, fstatSync(fd).size - count);
   }
 
   close(): void {

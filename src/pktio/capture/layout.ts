@@ -68,3 +68,18 @@ export const enum OptionCode {
   FcsLength = 13,
   TimeOffset = 14,
 }
+
+/** The words that a writer shares with the thread that writes for it. Chunks are counted modulo 2^32. */
+export const enum Relay {
+  Ready,
+  Submitted,
+  /** Twice the number of chunks written, plus 1 once the thread has given up. */
+  Progress,
+  /** The length of the chunk in each slot; for the one at which the thread gave up, also what it wrote of that. */
+  Lengths,
+  Slots = 4,
+  PartWritten = Lengths + Slots,
+  Words,
+  /** As a length: the thread is to end. */
+  Quit = -1,
+}

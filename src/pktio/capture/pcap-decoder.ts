@@ -19,6 +19,7 @@ export class PcapDecoder implements Decoder {
   private readonly nanosPerUnit: number;
   /** Up to version 2.3 the two lengths of a record may come in either order. */
   private readonly lengthsUnordered: boolean;
+  private readonly isCommon: boolean;
 
   /** Consumes the file header, which must be in the window. */
   constructor(private readonly window: InputWindow) {
@@ -37,51 +38,74 @@ export class PcapDecoder implements Decoder {
     this.headerBytes = Pcap.RecordHeaderBytes + (magic === Pcap.ModifiedMagic ? 8 : 0);
     this.nanosPerUnit = magic === Pcap.NanosecondMagic ? 1 : 1000;
     this.lengthsUnordered = minor < 4;
+    this.isCommon = little && magic !== Pcap.ModifiedMagic && this.linkType === LinkType.Ethernet;
     window.at += Pcap.FileHeaderBytes;
   }
 
   decode(rows: Int32Array): number {
-    const { window, littleEndian, headerBytes, nanosPerUnit, lengthsUnordered } = this;
-    const { view, end } = window;
-    let { at } = window;
-    let number = window.packets | 0;
-    let row = 0;
-    for (; row < rows.length && at + headerBytes <= end; row += Row.Width) {
-      let length = view.getUint32(at + 8, littleEndian);
-      const otherLength = view.getUint32(at + 12, littleEndian);
-      // Some writers leave the wire length 0. No frame is shorter than what was captured of it.
-      const wireLength = Math.max(length, otherLength);
-      if (lengthsUnordered) length = Math.min(length, otherLength);
-      if (length > CaptureLimit.RecordBytes) {
-        if (row > 0) break;
-        throw oversizeRecord(window, length);
-      }
-      if (at + headerBytes + length > end) break;
-      const nanos = view.getUint32(at + 4, littleEndian) * nanosPerUnit;
-      rows[row + Row.Offset] = at + headerBytes;
-      rows[row + Row.Length] = length;
-      rows[row + Row.WireLength] = wireLength;
-      rows[row + Row.Seconds] = view.getInt32(at, littleEndian);
-      rows[row + Row.Nanos] = nanos;
-      rows[row + Row.Number] = number = (number + 1) | 0;
-      rows[row + Row.Interface] = 0;
-      rows[row + Row.Block] = 0;
-      if (nanos >= 1e9) carrySeconds(rows, row, nanos);
-      if (this.linkType !== LinkType.Ethernet) convertToEthernet(window, this.linkType, rows, row);
-      at += headerBytes + length;
+    for (let row = 0; ; row += Row.Width) {
+      if (this.isCommon) row = this.takeCommonRecords(rows, row);
+      if (row === rows.length || !this.takeRecord(rows, row)) return row / Row.Width;
     }
-    window.at = at;
-    window.packets += row / Row.Width;
-    return row / Row.Width;
   }
 
   finish(): string | undefined {
     return this.window.available > 0 ? nextPacket(this.window) : undefined;
   }
-}
 
-/** Writers that round can leave a whole second in the fraction. */
-function carrySeconds(rows: Int32Array, row: number, nanos: number): void {
-  rows[row + Row.Seconds] += Math.floor(nanos / 1e9);
-  rows[row + Row.Nanos] = nanos % 1e9;
+  /** The fast path, for a run of sound records, all in 32-bit integers. Returns the first row that it left empty. */
+  private takeCommonRecords(rows: Int32Array, firstRow: number): number {
+    const { window, nanosPerUnit } = this;
+    const { view, end } = window;
+    const unitsPerSecond = (1e9 / nanosPerUnit) | 0;
+    let { at } = window;
+    let number = window.packets | 0;
+    let row = firstRow;
+    for (let data; row < rows.length && (data = at + Pcap.RecordHeaderBytes) <= end; row += Row.Width) {
+      const units = view.getInt32(at + 4, true);
+      const length = view.getInt32(at + 8, true);
+      const wireLength = view.getInt32(at + 12, true);
+      if ((length | units) < 0 || length > CaptureLimit.RecordBytes || length > wireLength) break;
+      if (units >= unitsPerSecond || data + length > end) break;
+      rows[row + Row.Offset] = data;
+      rows[row + Row.Length] = length;
+      rows[row + Row.WireLength] = wireLength;
+      rows[row + Row.Seconds] = view.getInt32(at, true);
+      rows[row + Row.Nanos] = Math.imul(units, nanosPerUnit);
+      rows[row + Row.Number] = number = (number + 1) | 0;
+      rows[row + Row.Interface] = 0;
+      rows[row + Row.Block] = 0;
+      at = data + length;
+    }
+    window.at = at;
+    window.packets += (row - firstRow) / Row.Width;
+    return row;
+  }
+
+  /** Consumes one record of any kind. Returns false when the batch must end. */
+  private takeRecord(rows: Int32Array, row: number): boolean {
+    const { window, littleEndian, headerBytes } = this;
+    const { view, at } = window;
+    if (window.available < headerBytes) return false;
+    const first = view.getUint32(at + 8, littleEndian);
+    const second = view.getUint32(at + 12, littleEndian);
+    const length = this.lengthsUnordered ? Math.min(first, second) : first;
+    if (length > CaptureLimit.RecordBytes && row === 0) throw oversizeRecord(window, length);
+    if (length > CaptureLimit.RecordBytes || headerBytes + length > window.available) return false;
+    const nanos = view.getUint32(at + 4, littleEndian) * this.nanosPerUnit;
+    // Writers that round can leave a whole second in the fraction.
+    const carried = nanos < 1e9 ? 0 : Math.floor(nanos / 1e9);
+    rows[row + Row.Offset] = at + headerBytes;
+    rows[row + Row.Length] = length;
+    // Some writers leave the wire length 0. No frame is shorter than what was captured of it.
+    rows[row + Row.WireLength] = Math.max(first, second);
+    rows[row + Row.Seconds] = view.getUint32(at, littleEndian) + carried;
+    rows[row + Row.Nanos] = nanos - carried * 1e9;
+    rows[row + Row.Number] = ++window.packets;
+    rows[row + Row.Interface] = 0;
+    rows[row + Row.Block] = 0;
+    if (this.linkType !== LinkType.Ethernet) convertToEthernet(window, this.linkType, rows, row);
+    window.at += headerBytes + length;
+    return true;
+  }
 }

@@ -58,32 +58,34 @@ export class PcapngDecoder implements Decoder {
     return inPacket ? nextPacket(window) : this.nextBlock();
   }
 
-  /** The fast path: a run of sound enhanced packet blocks of one Ethernet interface. `takeBlock` does all else. */
+  /** The fast path, in 32-bit integers: a run of sound little-endian enhanced packet blocks of one Ethernet interface. */
   private takeCommonPackets(rows: Int32Array): void {
-    const { window, littleEndian, interfaces } = this;
+    const { window, interfaces } = this;
     const { view, end } = window;
     let { at } = window;
-    if (this.skipLeft > 0 || at + Block.PacketHeaderBytes > end) return;
-    const id = view.getUint32(at + 8, littleEndian);
-    if (id >= interfaces.length) return;
+    if (!this.littleEndian || this.skipLeft > 0 || at + Block.PacketHeaderBytes > end) return;
+    const id = view.getInt32(at + 8, true);
+    if (id < 0 || id >= interfaces.length) return;
     const source = interfaces[id];
     if (!source.chosen || source.linkType !== LinkType.Ethernet) return;
     let number = window.packets | 0;
     let { row } = this;
     for (; row < rows.length && at + Block.PacketHeaderBytes <= end; row += Row.Width) {
-      if (view.getInt32(at, littleEndian) !== Block.EnhancedPacket || view.getUint32(at + 8, littleEndian) !== id)
-        break;
-      const length = view.getInt32(at + 4, littleEndian);
-      const captured = view.getUint32(at + 20, littleEndian);
-      if (captured > CaptureLimit.RecordBytes || length !== Block.PacketHeaderBytes + padded(captured) + 4) break;
-      if (at + length > end || view.getInt32(at + length - 4, littleEndian) !== length) break;
+      if (view.getInt32(at, true) !== Block.EnhancedPacket || view.getInt32(at + 8, true) !== id) break;
+      const length = view.getInt32(at + 4, true);
+      const captured = view.getInt32(at + 20, true);
+      const wireLength = view.getInt32(at + 24, true);
+      if (captured < 0 || captured > wireLength || length > CaptureLimit.RecordBytes || captured > length) break;
+      const optionBytes = length - (Block.PacketHeaderBytes + 4) - ((captured + 3) & ~3);
+      if (optionBytes < 0 || (length & 3) !== 0 || at + length > end) break;
+      if (view.getInt32(at + length - 4, true) !== length) break;
       rows[row + Row.Offset] = at + Block.PacketHeaderBytes;
       rows[row + Row.Length] = captured;
-      rows[row + Row.WireLength] = Math.max(captured, view.getUint32(at + 24, littleEndian));
+      rows[row + Row.WireLength] = wireLength;
       rows[row + Row.Number] = number = (number + 1) | 0;
       rows[row + Row.Interface] = id;
-      rows[row + Row.Block] = 0;
-      source.stamp(rows, row, view.getUint32(at + 12, littleEndian), view.getUint32(at + 16, littleEndian));
+      rows[row + Row.Block] = optionBytes > 0 ? at : 0;
+      source.stamp(rows, row, view.getInt32(at + 12, true), view.getInt32(at + 16, true));
       at += length;
     }
     window.at = at;
@@ -195,8 +197,7 @@ export class PcapngDecoder implements Decoder {
       rows[row + Row.Block] = !simple && room > padded(captured) ? at : 0;
       rows[row + Row.Seconds] = 0;
       rows[row + Row.Nanos] = -1;
-      if (!simple)
-        source.stamp(rows, row, view.getUint32(at + 12, littleEndian), view.getUint32(at + 16, littleEndian));
+      if (!simple) source.stamp(rows, row, view.getInt32(at + 12, littleEndian), view.getInt32(at + 16, littleEndian));
       if (source.linkType !== LinkType.Ethernet) convertToEthernet(window, source.linkType, rows, row);
       this.row += Row.Width;
     }

@@ -4,6 +4,7 @@ import { OptionCode, Row } from './layout.js';
 import { blockOptions, optionText } from './pcapng-options.js';
 
 const MAX_NAME_LENGTH = 256;
+const NANOS_PER_SECOND = 1_000_000_000n;
 const MAX_SECONDS = 0xffffffffn;
 
 /** An interface description block, and the conversion of its packets' timestamps. */
@@ -15,12 +16,14 @@ export class PcapngInterface implements CaptureInterface {
   readonly chosen: boolean;
   private readonly unitsPerSecond: bigint = 1_000_000n;
   private readonly offsetSeconds: bigint = 0n;
+  /** 0 unless a unit is a whole number of nanoseconds. */
   private readonly nanosPerUnit: number;
-  // The second that the last timestamp fell in. Others in that second need no 64-bit division.
-  private seconds = 0;
-  private startHigh = 0;
-  private startLow = 0;
+  // The last timestamp that took a 64-bit division. The `span` units from it share its second and its high half.
+  private high = 0;
+  private low = 0;
   private span = 0;
+  private seconds = 0;
+  private nanos = 0;
 
   /** Reads the block of `length` bytes at the window's position. */
   constructor(
@@ -42,36 +45,38 @@ export class PcapngInterface implements CaptureInterface {
       if (code === OptionCode.TimeOffset && size === 8) this.offsetSeconds = value.getBigInt64(0, littleEndian);
       if (code === OptionCode.FcsLength && size === 1) this.fcsLength = fcsBytes(value.getUint8(0));
     }
-    this.nanosPerUnit = 1e9 / Number(this.unitsPerSecond);
+    this.nanosPerUnit =
+      NANOS_PER_SECOND % this.unitsPerSecond === 0n ? Number(NANOS_PER_SECOND / this.unitsPerSecond) : 0;
     this.chosen = choice === undefined || choice === id || choice === this.name;
   }
 
-  /** Stores the timestamp whose unsigned halves are `high` and `low` in `rows[row]`. */
+  /** Stores the timestamp whose halves are `high` and `low`, as signed words, in `rows[row]`. */
   stamp(rows: Int32Array, row: number, high: number, low: number): void {
-    const units = (high - this.startHigh) * 4294967296 + (low - this.startLow);
-    if (units >= 0 && units < this.span) {
+    const later = (low - this.low) | 0;
+    if (high === this.high && later >= 0 && later < this.span) {
       rows[row + Row.Seconds] = this.seconds;
-      rows[row + Row.Nanos] = units * this.nanosPerUnit;
+      rows[row + Row.Nanos] = this.nanos + Math.imul(later, this.nanosPerUnit);
     } else {
-      this.stampNewSecond(rows, row, (BigInt(high) << 32n) | BigInt(low));
+      this.stampByDivision(rows, row, high, low);
     }
   }
 
-  private stampNewSecond(rows: Int32Array, row: number, time: bigint): void {
-    const units = time % this.unitsPerSecond;
-    const seconds = time / this.unitsPerSecond + this.offsetSeconds;
+  private stampByDivision(rows: Int32Array, row: number, high: number, low: number): void {
+    const { unitsPerSecond } = this;
+    const time = (BigInt(high >>> 0) << 32n) | BigInt(low >>> 0);
+    const units = time % unitsPerSecond;
+    const seconds = time / unitsPerSecond + this.offsetSeconds;
     if (seconds < 0n || seconds > MAX_SECONDS) {
       this.window.warn('time', 'timestamps outside the years 1970 to 2106 were left out');
       rows[row + Row.Seconds] = 0;
       rows[row + Row.Nanos] = -1;
       return;
     }
-    this.startHigh = Number((time - units) >> 32n);
-    this.startLow = Number((time - units) & 0xffffffffn);
-    // With finer units than these, the product in `stamp` would be rounded.
-    this.span = this.unitsPerSecond <= 1n << 32n ? Number(this.unitsPerSecond) : 0;
     rows[row + Row.Seconds] = this.seconds = Number(seconds) | 0;
-    rows[row + Row.Nanos] = Number((units * 1_000_000_000n) / this.unitsPerSecond);
+    rows[row + Row.Nanos] = this.nanos = Number((units * NANOS_PER_SECOND) / unitsPerSecond);
+    this.high = high;
+    this.low = low;
+    if (this.nanosPerUnit > 0) this.span = Math.min(Number(unitsPerSecond - units), 2 ** 32 - (low >>> 0)) | 0;
   }
 }
 

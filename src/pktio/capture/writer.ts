@@ -1,68 +1,17 @@
-import { createRequire } from 'node:module';
 import { badArgument } from '../../base/validate.js';
-import { Backoff } from './backoff.js';
-import { FileSink, outputName } from './byte-sink.js';
-import { commentOptions, fileHeader, recordLength, type Encoding } from './encoder.js';
+import { ChunkOutput, type WriterOptions } from './chunk-output.js';
+import { commentOptions } from './encoder.js';
 import { Block, CaptureLimit, Chunk, Pcap } from './layout.js';
 import { padded } from './pcapng-options.js';
 
-export interface WriterOptions {
-  /** By default as {@link formatOfName} says, like `gzip`. */
-  format?: 'pcap' | 'pcapng';
-  resolution?: 'ns' | 'us';
-  gzip?: boolean;
-  fcsLength?: number;
-  /** Where to gather records: `Chunk.Bytes` bytes. By default the writer has its own. */
-  bytes?: Uint8Array;
-  /** Makes a pipe non-blocking, so that `tryFlush` never waits. */
-  polled?: boolean;
-  /** The path that the file is a draft of, which then counts for its format and in messages. */
-  name?: string;
-}
-
-/** The format that a file's name asks for. */
-export function formatOfName(path: string): { format: 'pcap' | 'pcapng'; gzip: boolean } {
-  return { format: /\.pcapng(\.gz)?$/i.test(path) ? 'pcapng' : 'pcap', gzip: /\.gz$/i.test(path) };
-}
-
-/**
- * Streams Ethernet frames to a capture. Each write to the file holds whole records, and one that fails is cut back to
- * the last of them, so the file is valid however the process ends. Compressed, each write is a gzip member.
- */
-export class CaptureWriter {
-  readonly encoding: Encoding;
-  /** Whole records not yet written lie in `bytes[0..end)`. A caller may append its own while the writer is not `full`. */
-  readonly bytes: Uint8Array;
-  end = 0;
+/** Streams Ethernet frames to a capture, one call for each. */
+export class CaptureWriter extends ChunkOutput {
   private readonly view: DataView;
-  private readonly sink: FileSink;
-  private readonly gzip: boolean;
-  private readonly backoff = new Backoff();
-  /** What a flush has begun to write, and how far it has come. */
-  private outgoing: Uint8Array | undefined = undefined;
-  private written = 0;
-  private failed = false;
 
   /** Creates or empties `path` (`-` is standard output), and writes the file header. */
   constructor(path: string, options: WriterOptions = {}) {
-    const { name = path } = options;
-    const named = formatOfName(name);
-    this.encoding = {
-      pcapng: (options.format ?? named.format) === 'pcapng',
-      nanosPerUnit: options.resolution === 'us' ? 1000 : 1,
-      fcsLength: options.fcsLength ?? 0,
-    };
-    this.gzip = options.gzip ?? named.gzip;
-    this.bytes = options.bytes ?? new Uint8Array(Chunk.Bytes);
-    this.view = new DataView(this.bytes.buffer, this.bytes.byteOffset, this.bytes.length);
-    this.sink = new FileSink(path, options.polled ?? false, outputName(name));
-    this.outgoing = this.packed(fileHeader(this.encoding));
-    this.tryFlush();
-  }
-
-  /** Whether a flush must finish before another record is added. */
-  get full(): boolean {
-    return this.end >= Chunk.TransferBytes || this.outgoing !== undefined;
+    super(path, options, [new Uint8Array(Chunk.Bytes)]);
+    this.view = new DataView(this.bytes.buffer);
   }
 
   /** Adds one frame, waiting for the output if need be. Only pcapng keeps `comments`. */
@@ -74,35 +23,6 @@ export class CaptureWriter {
     const wire = Math.max(wireLength, frame.length);
     if (this.encoding.pcapng) this.addBlock(captured, seconds, units, wire, comments);
     else this.addRecord(captured, seconds, units, wire);
-  }
-
-  /** Writes all that the output takes without waiting. Returns whether nothing is left. */
-  tryFlush(): boolean {
-    if (this.outgoing === undefined && this.end === 0) return true;
-    const outgoing = (this.outgoing ??= this.gzip ? this.packed(this.bytes.subarray(0, this.end)) : this.bytes);
-    const length = outgoing === this.bytes ? this.end : outgoing.length;
-    while (this.written < length && !this.failed) {
-      const count = this.writeSome(outgoing, length);
-      if (count === 0) return false;
-      this.written += count;
-      this.backoff.reset();
-    }
-    this.outgoing = undefined;
-    this.written = this.end = 0;
-    return true;
-  }
-
-  flush(): void {
-    while (!this.tryFlush()) this.backoff.pause();
-  }
-
-  /** Flushes and closes. After a failure, which has been thrown once, it only closes. */
-  close(): void {
-    try {
-      this.flush();
-    } finally {
-      this.sink.close();
-    }
   }
 
   private addRecord(frame: Uint8Array, seconds: number, units: number, wireLength: number): void {
@@ -145,28 +65,5 @@ export class CaptureWriter {
     if (options) bytes.set(options, end + optionsAt);
     view.setUint32(end + length - 4, length, true);
     this.end += length;
-  }
-
-  private packed(bytes: Uint8Array): Uint8Array {
-    if (!this.gzip) return bytes;
-    const zlib = createRequire(import.meta.url)('node:zlib') as typeof import('node:zlib');
-    return zlib.gzipSync(bytes);
-  }
-
-  private writeSome(outgoing: Uint8Array, length: number): number {
-    try {
-      return this.sink.write(outgoing, this.written, length);
-    } catch (error) {
-      this.failed = true;
-      this.sink.unwrite(this.written - (outgoing === this.bytes ? this.wholeRecordsWritten() : 0));
-      this.sink.close();
-      throw error;
-    }
-  }
-
-  private wholeRecordsWritten(): number {
-    let whole = 0;
-    for (let next = 0; next <= this.written; next += recordLength(this.view, next, this.encoding.pcapng)) whole = next;
-    return whole;
   }
 }

@@ -3,8 +3,8 @@ import type { Burst } from '../../pools/burst.js';
 import { descriptorOf } from '../../pools/descriptors.js';
 import { Field, Unset } from '../../pools/layout.js';
 import { Backoff } from '../capture/backoff.js';
-import { Chunk } from '../capture/layout.js';
-import { CaptureWriter, formatOfName } from '../capture/writer.js';
+import { ChunkOutput } from '../capture/chunk-output.js';
+import { Chunk, Relay } from '../capture/layout.js';
 import { filesOf } from './pcap-files.js';
 import type { PcapInput } from './pcap-input.js';
 import type { OutputSettings } from './pcap-keys.js';
@@ -22,6 +22,7 @@ interface SendRoutines {
 
 /** How long a trickle of packets stays in the buffer, for whoever reads the capture as it grows. */
 const FLUSH_DELAY_MS = 20;
+const SPACE_BYTES = Relay.Slots * Chunk.Bytes;
 
 /** Writes a port's packets to a capture, which it leaves alone until the port has started and all inputs are good. */
 export class PcapOutput {
@@ -29,9 +30,7 @@ export class PcapOutput {
   private readonly routines: SendRoutines;
   private readonly words: Int32Array;
   private readonly backoff = new Backoff();
-  /** Compressed output would differ from run to run if the wall clock chose where it is flushed. */
-  private readonly flushesByTimer: boolean;
-  private writer: CaptureWriter | undefined = undefined;
+  private writer: ChunkOutput | undefined = undefined;
   /** The instance's inputs, as of the first start. */
   private awaited: PcapInput[] | undefined = undefined;
   private timer: NodeJS.Timeout | undefined = undefined;
@@ -43,10 +42,9 @@ export class PcapOutput {
     private readonly settings: OutputSettings,
     private readonly ownInput: PcapInput | undefined,
   ) {
-    this.address = odp.thread.memory.alloc(Chunk.Bytes, "a capture's output buffer");
+    this.address = odp.thread.memory.alloc(SPACE_BYTES, "a capture's output buffer");
     this.routines = odp.thread.routines();
     this.words = odp.thread.memory.words;
-    this.flushesByTimer = !formatOfName(settings.path).gzip;
     filesOf(odp).outputs.add(this);
   }
 
@@ -59,7 +57,7 @@ export class PcapOutput {
     if (this.failure !== undefined) this.throwFailure();
     const writer = this.writer ?? this.openAfterReading();
     let sent = 0;
-    while (writer !== undefined && sent < count && (!writer.full || this.tryFlush())) {
+    while (writer !== undefined && sent < count && (!writer.full || this.attempt('passOn'))) {
       const encoded = this.encode(writer, burst, sent, count);
       if (encoded === 0) this.stampWithClock(burst, sent, count);
       sent += encoded;
@@ -69,13 +67,14 @@ export class PcapOutput {
     if (sent === 0) return 0;
     this.backoff.reset();
     this.odp.allocator.freeMany(burst.address, sent);
-    if (this.timer === undefined && this.flushesByTimer) this.flushSoon();
+    // Compressed output would differ from run to run if the wall clock chose where it is flushed.
+    if (this.timer === undefined && !writer!.gzip) this.flushSoon();
     return sent;
   }
 
   /** Returns false if a pipe has no room for some of the output yet. `close` waits for that. */
   flush(): boolean {
-    const done = this.openIfVetted() === undefined || this.tryFlush();
+    const done = this.openIfVetted() === undefined || this.attempt('tryFlush');
     if (this.failure !== undefined && !this.failureThrown) this.throwFailure();
     return done;
   }
@@ -86,13 +85,13 @@ export class PcapOutput {
     try {
       this.writer?.close();
     } finally {
-      this.odp.thread.memory.free(this.address, Chunk.Bytes);
+      this.odp.thread.memory.free(this.address, SPACE_BYTES);
     }
     if (this.failure !== undefined && !this.failureThrown) this.throwFailure();
   }
 
-  private encode(writer: CaptureWriter, burst: Burst, first: number, count: number): number {
-    const { address } = this;
+  private encode(writer: ChunkOutput, burst: Burst, first: number, count: number): number {
+    const address = writer.bytes.byteOffset;
     const { pcapng, nanosPerUnit } = writer.encoding;
     const handles = burst.address + first * 4;
     const limit = address + Chunk.TransferBytes;
@@ -119,23 +118,21 @@ export class PcapOutput {
   }
 
   /** Nobody may be receiving from the pipe whose header is awaited. */
-  private openAfterReading(): CaptureWriter | undefined {
+  private openAfterReading(): ChunkOutput | undefined {
     for (const input of this.awaited ?? []) if (!input.vetted) input.refill();
     return this.openIfVetted();
   }
 
-  private openIfVetted(): CaptureWriter | undefined {
+  private openIfVetted(): ChunkOutput | undefined {
     if (this.writer !== undefined || this.failure !== undefined) return this.writer;
     if (!this.awaited?.every((input) => input.vetted)) return undefined;
     const { path, resolution } = this.settings;
-    const bytes = this.odp.thread.memory.bytes.subarray(this.address, this.address + Chunk.Bytes);
+    const options = { resolution, fcsLength: this.ownInput?.fcsLength, polled: true };
+    const slots = Array.from({ length: Relay.Slots }, (_, slot) => {
+      return new Uint8Array(this.words.buffer, this.address + slot * Chunk.Bytes, Chunk.Bytes);
+    });
     try {
-      return (this.writer = new CaptureWriter(path, {
-        resolution,
-        bytes,
-        fcsLength: this.ownInput?.fcsLength,
-        polled: true,
-      }));
+      return (this.writer = new ChunkOutput(path, options, slots));
     } catch (error) {
       this.failure = error;
       return this.throwFailure();
@@ -143,9 +140,9 @@ export class PcapOutput {
   }
 
   /** A failure is kept for a caller who can be told: the timer cannot. */
-  private tryFlush(): boolean {
+  private attempt(action: 'passOn' | 'tryFlush'): boolean {
     try {
-      return this.writer!.tryFlush();
+      return this.writer![action]();
     } catch (error) {
       this.failure = error;
       return false;
@@ -155,7 +152,7 @@ export class PcapOutput {
   private flushSoon(): void {
     this.timer = setTimeout(() => {
       this.timer = undefined;
-      if (!this.tryFlush() && this.failure === undefined) this.flushSoon();
+      if (!this.attempt('passOn') && this.failure === undefined) this.flushSoon();
     }, FLUSH_DELAY_MS).unref();
   }
 

@@ -180,3 +180,14 @@ for (const [what, blocks, message] of [
     t.throws(() => read(t, blocks), { code: 'BAD_CAPTURE', message });
   });
 }
+
+test('times are exact across a second, across the two halves of the count, and backwards', (t) => {
+  const [second, half] = [1_700_000_000n * 10n ** 9n, 395_812_095n << 32n];
+  const times = [second - 2n, second - 1n, second, half - 1n, half, half - (1n << 32n), half + 1n, half - 2n];
+  const packets = times.map((time) => enhanced(frame, { time }));
+  const { records } = read(t, [section(), iface({ options: [[RESOLUTION, [8, 9]]] }), ...packets]);
+  t.deepEqual(
+    records.map(({ time }) => time),
+    times,
+  );
+});
