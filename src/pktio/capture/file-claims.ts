@@ -59,7 +59,7 @@ function conflictBetween(first: Claim, second: Claim): string | undefined {
   if (first.writes && second.writes) return `two outputs would both be written to ${outputName(second.path)}`;
   if (first.writes || second.writes) {
     const [input, output] = first.writes ? [second, first] : [first, second];
-    return `the output ${outputName(output.path)} would overwrite the input ${inputName(input.path)}`;
+    return `writing ${outputName(output.path)} would overwrite the input, ${inputName(input.path)}`;
   }
   return sameStream || statsOf(first)?.isFIFO() ? `two inputs cannot share ${inputName(second.path)}` : undefined;
 }

@@ -34,6 +34,8 @@ export class CaptureReader {
   private readonly window: InputWindow;
   private readonly choice: InterfaceChoice | undefined;
   private readonly backoff = new Backoff();
+  /** Known from an earlier pass. */
+  private isPlain = false;
   private gzip: GzipSource | undefined = undefined;
   private decoder: Decoder | undefined = undefined;
 
@@ -79,7 +81,7 @@ export class CaptureReader {
     if (count > 0) return count;
     const { window, gzip } = this;
     // The first read is short, because GzipSource inflates all that it is handed at once.
-    const outcome = window.fill(gzip ?? this.file, this.decoder ? Chunk.TransferBytes : HEAD_BYTES);
+    const outcome = window.fill(gzip ?? this.file, this.decoder || this.isPlain ? Chunk.TransferBytes : HEAD_BYTES);
     if (outcome === Read.Later) return 0;
     if (!this.decoder) {
       if (outcome > 0 && window.available < HEAD_BYTES) return 0;
@@ -113,8 +115,14 @@ export class CaptureReader {
     return packetOptions(this.window.view, block, frameEnd, this.decoder!.littleEndian);
   }
 
+  /** Adds to `warnings`, once for each `kind`. */
+  warn(kind: string, message: string): void {
+    this.window.warn(kind, message);
+  }
+
   /** Starts again at the first record. The file must be `seekable`. */
   rewind(): void {
+    this.isPlain = this.decoder !== undefined && this.gzip === undefined;
     this.gzip?.close();
     this.gzip = this.decoder = undefined;
     this.file.position = 0;

@@ -25,7 +25,7 @@ export class WriteRelay {
     const workerData = { fd, slots, control: this.control };
     const thread = new Worker(new URL('relay-thread.cjs', import.meta.url), { workerData, execArgv: [], env: {} });
     // A thread that cannot start never becomes ready, and the owner goes on writing for itself.
-    thread.on('error', () => {}).unref();
+    thread.on('error', () => undefined).unref();
   }
 
   get ready(): boolean {

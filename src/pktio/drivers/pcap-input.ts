@@ -129,6 +129,7 @@ export class PcapInput {
     const { reader, settings } = this;
     const allowed = settings.limit - this.recordsRead;
     const count = allowed > 0 ? Math.min(reader.poll(), allowed) | 0 : 0;
+    if (this.timeline.wrapped) reader.warn('wrap', 'the replay went past the year 2106, where timestamps wrap to 1970');
     const { warnings } = reader;
     while (this.warningsPassedOn < warnings.length) this.context.odp.warnings.push(warnings[this.warningsPassedOn++]);
     if (count > 0) {

@@ -1,5 +1,7 @@
 import { Chunk, Row } from '../capture/layout.js';
 
+const MAX_SECONDS = 0xffffffff;
+
 /** When a capture's packets are due: as soon as they are asked for, at their own times, or at a rate. */
 export type Pace =
   { kind: 'none' | 'capture'; rate?: undefined } | { kind: 'multiplier' | 'pps' | 'mbps'; rate: number };
@@ -23,6 +25,8 @@ export class Timeline {
   readonly deadlines = new Float64Array(Chunk.Rows);
   /** The first timestamp in the capture. */
   origin: Moment | undefined = undefined;
+  /** Set once a timestamp has been moved past the year 2106, and has wrapped round to 1970. */
+  wrapped = false;
   /** The latest timestamp in the capture. */
   private readonly latest: Moment = { seconds: 0, nanos: 0 };
   /** What is added to this pass's timestamps. */
@@ -57,6 +61,7 @@ export class Timeline {
     shift.seconds += latest.seconds - origin.seconds + carried;
     shift.nanos = nanos - carried * 1e9;
     this.pass++;
+    if (this.pace.rate === undefined && latest.seconds + shift.seconds > MAX_SECONDS) this.wrapped = true;
   }
 
   private findOrigin(rows: Int32Array, end: number): void {
@@ -102,6 +107,7 @@ export class Timeline {
 
   private stampDeadlines(rows: Int32Array, count: number): void {
     const { origin, deadlines } = this;
+    if ((origin?.seconds ?? 0) + deadlines[count - 1] / 1e9 > MAX_SECONDS) this.wrapped = true;
     for (let index = 0; index < count; index++) {
       stamp(rows, index * Row.Width, origin?.seconds ?? 0, (origin?.nanos ?? 0) + deadlines[index]);
     }

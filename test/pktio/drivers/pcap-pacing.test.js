@@ -107,3 +107,14 @@ test('on the real clock no packet comes early', async (t) => {
   t.like(await odp.pipeline({ ports: [pktio] }).run(), { end: 'input', sent: 50 });
   t.true(odp.clock.now() - before >= 49 * MS);
 });
+
+for (const keys of ['loops=4:loopdelay-ms=1000000000', 'pps=0.000001']) {
+  test(`${keys}: timestamps that pass the year 2106 are warned of`, async (t) => {
+    const { odp, pool } = instance(t);
+    const frames = Array(4).fill({ bytes: sampleFrame(60), time: 4_293_000_000n * 10n ** 9n });
+    const pktio = odp.pktio.open(`pcap:in=${scratchCapture(t, frames)}:${keys}`, pool);
+    pktio.start();
+    await odp.pipeline({ ports: [pktio] }).run();
+    t.regex(odp.warnings.join(), /past the year 2106/);
+  });
+}
