@@ -32,6 +32,7 @@ export class PacketHeaders extends PacketFields {
 
   /** Parses the packet and records its flags and offsets. Returns false if that flagged an error. */
   parse(packet: Packet, options?: ParseOptions): boolean {
+    this.changeable(packet);
     const { errors } = options ? this.parseWith(packet, options) : this.parseInput(packet, Layer.All, Check.None);
     return (errors & ErrorFlag.Any) === 0;
   }
@@ -47,10 +48,13 @@ export class PacketHeaders extends PacketFields {
   }
 
   setHas(packet: Packet, flag: PacketFlag, value: boolean): void {
-    const at = this.descriptor(packet) + Field.Flags;
+    const at = this.changeable(packet) + Field.Flags;
     const bit = FLAG_BITS.get(flag);
     if (bit === undefined) throw unknownFlag(flag, FLAG_BITS);
-    this.words[at] = value ? this.words[at] | bit : this.words[at] & ~bit;
+    // As in ODP, the two VLAN flags tell one state: no tag, one, or more.
+    const isVlan = bit === Flag.Vlan || bit === Flag.VlanQinq;
+    const others = this.words[at] & ~(isVlan ? Flag.Vlan | Flag.VlanQinq : bit);
+    this.words[at] = value ? others | bit | (isVlan ? Flag.Vlan : 0) : others;
   }
 
   l2Offset(packet: Packet): number | undefined {
@@ -180,7 +184,7 @@ export class PacketHeaders extends PacketFields {
   }
 
   private setLayerOffset(packet: Packet, field: Field, half: Half, offset: number): boolean {
-    const at = this.descriptor(packet) + field;
+    const at = this.changeable(packet) + field;
     if (integerIn('an offset', offset, 0, 0xffffffff) >= Math.min(this.len(packet), Offset.Unset)) return false;
     this.words[at] = (this.words[at] & ~(0xffff << half)) | (offset << half);
     return true;

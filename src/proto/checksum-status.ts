@@ -68,14 +68,17 @@ export function checksumStatus(header: Header): ChecksumStatus {
   return verdict(isL4ChecksumGood(bytes, ip.start, start, end, transportProtocol(header)));
 }
 
+export function isWrong(status: ChecksumStatus): boolean {
+  return status === ChecksumStatus.Bad || status === ChecksumStatus.Illegal;
+}
+
 function verdict(isGood: boolean): ChecksumStatus {
   return isGood ? ChecksumStatus.Good : ChecksumStatus.Bad;
 }
 
 /** Rewrites the header's checksum if it is wrong and all that it covers is there. Returns whether it did. */
 export function repairChecksum(header: Header): boolean {
-  const status = checksumStatus(header);
-  if (status !== ChecksumStatus.Bad && status !== ChecksumStatus.Illegal) return false;
+  if (!isWrong(checksumStatus(header))) return false;
   if (header.kind === Kind.Ipv4) {
     writeIpv4Checksum(header.bytes, header.start);
     return true;

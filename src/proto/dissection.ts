@@ -64,8 +64,8 @@ export class Dissection {
 
   /** Notes that `header` gives its own length, and so that all which follows ends at `end`. */
   endAt(header: Header, end: number): void {
-    // An ICMP error quotes the start of a packet, which is as good as snapped.
-    if (end < this.end || this.isQuoted) header.end = this.end = end;
+    // To Wireshark, the start of an IPv4 packet that an ICMP error quotes is as good as snapped.
+    if (end < this.end || (this.isQuoted && header.kind === Kind.Ipv4)) header.end = this.end = end;
     header.limit = Math.min(header.limit, end);
     if (header.ip === undefined) this.trailerStart = Math.min(this.trailerStart, end);
   }

@@ -28,7 +28,7 @@ const checksum = (protocol: string, offset: number, size = 2): FieldRow[] => [
   [`${protocol}.checksum.status`, offset, size, Format.Decimal, { compute: checksumStatus }],
 ];
 const ports = (protocol: string): FieldRow[] => [
-  [`${protocol}.srcport`, 0, 2, Format.Decimal],
+  [`${protocol}.srcport`, 0, 2, Format.Decimal, { needs: 4 }],
   [`${protocol}.dstport`, 2, 2, Format.Decimal],
   [`${protocol}.port`, 0, 2, Format.Decimal, alias],
 ];
@@ -38,7 +38,9 @@ export const headerEnd = (header: Header): number => header.start + header.size;
 const word = (header: Header, offset: number) => read16(header.bytes, header.start + offset);
 const hasType = (header: Header) =>
   word(header, header.size - 2) >= EtherType.Min || word(header, header.size - 2) === 0;
-const typed = { when: hasType, ...structural };
+/** Between the greatest length and the least EtherType, a value is neither. */
+const isNeither = (value: number) => value >= EtherType.Min && value < 0x600;
+const typed = { when: (header: Header) => hasType(header) && !isNeither(word(header, header.size - 2)), ...structural };
 const untyped = { when: (header: Header) => !hasType(header), ...structural };
 const ofType = (...types: number[]) => ({ when: (header: Header) => types.includes(header.bytes[header.start]) });
 const arpOverEthernet = { when: (header: Header) => word(header, 2) === EtherType.Ipv4 && word(header, 4) === 0x0604 };
@@ -77,8 +79,8 @@ export const protocolRows = (): ProtocolRow[] => [
     ['eth.trailer', 0, 1, Format.Bytes, { locate: paddingEnd, endsAt: (frame) => frame.limit, ...alias }],
   ]],
   ['eth', Kind.Eth, [
-    ['eth.dst', 0, 6, Format.Mac],
-    ['eth.src', 6, 6, Format.Mac],
+    ['eth.dst', 0, 6, Format.Mac, { needs: Eth.Size }],
+    ['eth.src', 6, 6, Format.Mac, { needs: Eth.Size }],
     ['eth.addr', 0, 6, Format.Mac, alias],
     flag('eth.dst.ig', 0, 0x01),
     flag('eth.dst.lg', 0, 0x02),
@@ -142,7 +144,7 @@ export const protocolRows = (): ProtocolRow[] => [
     ['ip.src', 12, 4, Format.Ipv4],
     ['ip.addr', 12, 4, Format.Ipv4, alias],
     ['ip.cur_rt', 16, 4, Format.Ipv4, { when: isSourceRouted }],
-    ['ip.dst', 16, 4, Format.Ipv4, { locate: ipv4Destination }],
+    ['ip.dst', 16, 4, Format.Ipv4, { locate: ipv4Destination, when: (header) => header.has(header.size) }],
     options('ip.options', Ip4.Size),
   ]],
   ['ipv6', Kind.Ipv6, [

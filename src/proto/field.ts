@@ -24,6 +24,8 @@ export interface FieldTraits {
   isAlias?: boolean;
   /** It says how the bytes after it are to be read. */
   isStructural?: boolean;
+  /** Wireshark shows the field only if this many bytes of its header are there. */
+  needs?: number;
   /** Whether a header has the field. Called only when the field's bytes are there. */
   when?: (header: Header) => boolean;
   /** The index of a field that moves. */
@@ -44,6 +46,7 @@ export class Field {
   readonly isComputed: boolean;
   /** It is always at `offset`, in every header of its kind. */
   readonly isFixed: boolean;
+  private readonly needs: number;
 
   constructor(
     readonly name: string,
@@ -55,6 +58,7 @@ export class Field {
   ) {
     this.mask = (traits.mask ?? -1 >>> (32 - 8 * Math.min(size, 4))) | 0;
     this.shift = 31 - Math.clz32(this.mask & -this.mask);
+    this.needs = traits.needs ?? offset + size;
     this.unit = traits.unit ?? 1;
     this.isComputed = traits.compute !== undefined;
     this.isAlias = traits.isAlias ?? this.isComputed;
@@ -68,7 +72,7 @@ export class Field {
 
   /** The index of the field's first byte, or -1 if this header lacks it. */
   start(header: Header): number {
-    if (!header.has(this.offset + this.size)) return -1;
+    if (!header.has(this.needs)) return -1;
     if (this.isFixed) return header.start + this.offset;
     const { when, locate, compute } = this.traits;
     if (compute) return compute(header) < 0 ? -1 : header.start + this.offset;
@@ -86,7 +90,7 @@ export class Field {
   /** The value of a field that `isNumber`, or -1 if this header lacks it. */
   number(header: Header): number {
     const { compute } = this.traits;
-    if (compute) return header.has(this.offset + this.size) ? compute(header) : -1;
+    if (compute) return header.has(this.needs) ? compute(header) : -1;
     const start = this.start(header);
     return start < 0 ? -1 : this.read(header.bytes, start);
   }

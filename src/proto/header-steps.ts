@@ -29,6 +29,8 @@ const enum Size {
   Vxlan = 8,
 }
 
+const FIRST_REGISTERED_PORT = 1024;
+
 /** Destination unreachable, source quench, redirect, time exceeded and parameter problem, as bits by type. */
 const ICMP_ERRORS = (1 << 3) | (1 << 4) | (1 << 5) | (1 << 11) | (1 << 12);
 
@@ -193,7 +195,11 @@ function stepUdp(header: Header): Kind {
   const { bytes, start } = header;
   header.size = Udp.Size;
   if (!header.has(Udp.Size) || read16(bytes, start + Udp.Length) < Udp.Size) return Kind.None;
-  return kindOfUdpPort(read16(bytes, start + 2)) || kindOfUdpPort(read16(bytes, start));
+  const source = read16(bytes, start);
+  const destination = read16(bytes, start + 2);
+  // The lower port names the service, so a DNS reply to a tunnel's port number is no tunnel.
+  if (Math.min(source, destination) < FIRST_REGISTERED_PORT) return Kind.None;
+  return kindOfUdpPort(destination) || kindOfUdpPort(source);
 }
 
 function stepIcmp(frame: Dissection, header: Header): Kind {

@@ -1,5 +1,5 @@
 // A frame in one line, in the manner of tcpdump.
-import { ChecksumStatus, checksumStatus } from './checksum-status.js';
+import { checksumStatus, isWrong } from './checksum-status.js';
 import type { Dissection } from './dissection.js';
 import { fieldNamed, wholeHeader } from './fields.js';
 import { type Header, Kind } from './header.js';
@@ -127,8 +127,7 @@ function describeHeader(header: Header, next: Header | undefined, transport: Hea
 function describeFault(header: Header): string {
   if (header.isQuoted) return '';
   if (!header.has(header.size)) return ` [${nameOf(header)} header cut short]`;
-  const status = checksumStatus(header);
-  return status === ChecksumStatus.Bad || status === ChecksumStatus.Illegal ? ` [bad ${nameOf(header)}.checksum]` : '';
+  return isWrong(checksumStatus(header)) ? ` [bad ${nameOf(header)}.checksum]` : '';
 }
 
 export function summarize(frame: Dissection): string {

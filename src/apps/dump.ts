@@ -1,0 +1,43 @@
+import { pipeline } from 'node:stream/promises';
+import type { Command } from 'commander';
+import { dumpLines, fieldNames, ioError, OdpError, readCapture } from '../index.js';
+import { listOption } from './options.js';
+import { print, warn } from './terminal.js';
+
+const CHUNK_CHARACTERS = 1 << 15;
+
+/** Joins lines so that each write is large. The lines in front of a flaw in the capture still come out. */
+function* inChunks(lines: Iterable<string>): Generator<string, void> {
+  let chunk = '';
+  try {
+    for (const line of lines) {
+      chunk += `${line}\n`;
+      if (chunk.length < CHUNK_CHARACTERS) continue;
+      const full = chunk;
+      chunk = '';
+      yield full;
+    }
+  } finally {
+    if (chunk !== '') yield chunk;
+  }
+}
+
+async function dump(file: string | undefined, flags: { fields?: string[]; listFields?: boolean }): Promise<void> {
+  if (flags.listFields) return print(fieldNames().join('\n'));
+  if (file === undefined) throw new OdpError('BAD_ARGUMENT', 'name a capture, as in odp-emu dump in.pcap');
+  const warnings: string[] = [];
+  const lines = dumpLines(readCapture(file, { onWarning: (warning) => warnings.push(warning) }), flags.fields);
+  await pipeline(inChunks(lines), process.stdout, { end: false }).catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE') throw error.syscall === 'write' ? ioError('write to standard output', error) : error;
+  });
+  for (const warning of warnings) warn(warning);
+}
+
+export function define(command: Command): void {
+  command
+    .argument('[file]', 'a capture, or - for standard input')
+    .addOption(listOption('--fields <names>', "print these fields between tabs, under Wireshark's names; a comma list"))
+    .option('--list-fields', 'print the name of every field')
+    .addHelpText('after', '\nExample:\n  odp-emu dump in.pcap --fields ip.src,ip.dst,udp.dstport')
+    .action(dump);
+}
