@@ -12,6 +12,8 @@ export interface DriverCapabilities {
   waits?: boolean;
   /** What is sent comes back as input. */
   loopsBack?: boolean;
+  /** @internal It takes packets marked by `markPartialChecksum` or `markSegmentation` as they are, also past `maxLen`. */
+  carriesUnfinished?: boolean;
 }
 
 /** The queues that a port has when it starts. A direction that is disabled has none. */
@@ -48,6 +50,10 @@ export interface Driver {
   readonly linkUp?: boolean;
   /** Default false. */
   readonly promiscuous?: boolean;
+  /** For `linkInfo`, and the length of pauses. */
+  readonly speedMbps?: number;
+  /** @internal How full its fullest input queue is, from 0 to 1. Without it, flow control goes by the pool. */
+  readonly inputFill?: number;
   /** The longest frame, if that is not simply what was last set. */
   readonly maxLen?: number;
   /** With `capabilities.waits`: all input has been delivered. */

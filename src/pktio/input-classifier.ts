@@ -23,6 +23,8 @@ export interface InputClassifier {
   classify(burst: Burst, count: number, input: ClassifiedInput): void;
   /** How many more packets it is sure to have room for. Asked only of a port whose input can wait. */
   room?(): number;
+  /** A bit for each VLAN priority whose class is past its back pressure threshold. Asked at each poll under `pauseTx`. */
+  congestedPriorities?(): number;
 }
 
 /** What a port with the classifier on and no default class does. */

@@ -1,7 +1,10 @@
 import { OdpError } from '../base/errors.js';
 import type { Burst } from '../pools/burst.js';
 import type { Packet } from '../pools/handles.js';
-import { PortQueue } from './port-queue.js';
+import { State } from '../pools/layout.js';
+import { checkLsoOptions, type LsoOptions } from '../pools/packet-transmit.js';
+import type { LsoSource } from './offload/transmitter.js';
+import { Length, PortQueue } from './port-queue.js';
 import { Stat } from './stats.js';
 
 /** One of a port's output queues. */
@@ -15,29 +18,71 @@ export class OutQueue extends PortQueue {
     return this.accept(burst, count);
   }
 
+  /**
+   * As `send`, but cuts each packet into segments, as `options` says or else its own `odp.packet.requestLso`. A packet
+   * is taken whole or not at all, and its pool must have room for the segments. One that cannot be cut ends the burst,
+   * and throws if it is the first.
+   */
+  sendLso(burst: Burst, count: number, options?: LsoOptions): number {
+    const { settings, started } = this.port;
+    this.checkCall(burst, count);
+    if (!settings.config.lso) throw new OdpError('BAD_STATE', `sendLso needs lso configured on ${settings.name}`);
+    if (options !== undefined) checkLsoOptions(options);
+    return started && count > 0 ? this.divert(burst, count, options ?? 'packets') : 0;
+  }
+
   /** @internal */
   accept(burst: Burst, count: number): number {
-    const { port, routines } = this;
+    const { port } = this;
     if (!port.started || count === 0) return 0;
-    const fitting = routines.measurePackets(burst.address, count, port.maxLen);
-    let bytes = this.talliedBytes;
-    if (fitting < count) this.checkTooLong(burst.get(fitting));
-    if (fitting === 0) return -1;
-    const sent = port.driver.send(this.index, burst, fitting);
-    if (sent < fitting) {
-      // The packets that went may be another thread's by now, so it is the others that are measured again.
-      routines.measurePackets(burst.address + sent * 4, fitting - sent, port.maxLen);
-      bytes -= this.talliedBytes;
-    }
+    const isPlain = !port.diverts && this.routines.measurePackets(burst.address, count, port.maxLen) === count;
+    if (!isPlain || (this.talliedStates & State.HasTransmitOptions) !== 0) return this.sendUnusual(burst, count);
+    const sent = this.handOver(burst, count);
     port.account.accepted += sent;
-    this.counters.add(Stat.Packets, sent);
-    this.counters.add(Stat.Octets, bytes);
     return sent;
   }
 
-  /** Any other reason for the routine to have stopped is the caller's mistake. */
-  private checkTooLong(packet: Packet): void {
-    if (this.port.runtime.packet.len(packet) > this.port.maxLen) return;
+  /** @internal Takes a packet that `accept` never can, and counts it as dropped. */
+  discard(packet: Packet, reason: string): void {
+    const { account, outPlace } = this.port;
+    account.accepted++;
+    account.drops.drop(outPlace, reason, packet);
+    this.counters.add(Stat.Discards, 1);
+  }
+
+  /** @internal Gives finished frames to the driver, and counts those that it takes. */
+  transmit(burst: Burst, count: number): number {
+    this.routines.measurePackets(burst.address, count, Length.Any);
+    return this.handOver(burst, count);
+  }
+
+  /** The packets that go may be another thread's at once, so all are counted first, and those that stay taken off. */
+  private handOver(burst: Burst, count: number): number {
+    this.countTallied(count, 1);
+    const sent = this.port.driver.send(this.index, burst, count);
+    if (sent < count) this.countAgain(burst.address + sent * 4, count - sent, -1);
+    return sent;
+  }
+
+  private sendUnusual(burst: Burst, count: number): number {
+    const { port, routines } = this;
+    if (port.diverts) return this.divert(burst, count, undefined);
+    this.checkHandles(burst, count);
+    if ((this.talliedStates & State.HasTransmitOptions) !== 0) return this.divert(burst, count, undefined);
+    const fitting = routines.measurePackets(burst.address, count, port.maxLen);
+    return fitting === 0 ? -1 : this.accept(burst, fitting);
+  }
+
+  private divert(burst: Burst, count: number, lso: LsoSource): number {
+    this.checkHandles(burst, count);
+    return this.port.transmitter.send(this, burst, count, lso);
+  }
+
+  private checkHandles(burst: Burst, count: number): void {
+    const valid = this.routines.measurePackets(burst.address, count, Length.Any);
+    if (valid === count) return;
+    const packet: Packet = burst.get(valid);
+    this.port.runtime.packet.descriptor(packet);
     throw new OdpError('BAD_HANDLE', `packet ${packet} is held by a stage, which must release it to have it sent`);
   }
 }

@@ -1,25 +1,18 @@
 import { OdpError } from '../base/errors.js';
 import { describe } from '../base/text.js';
-import { integerIn } from '../base/validate.js';
 import type { DropCounts } from '../odp/drops.js';
 import type { Queue } from '../odp/queue.js';
 import type { Pool } from '../pools/pool.js';
-import { formatMac, parseMac } from '../proto/address.js';
-import type { DriverCapabilities } from './driver.js';
-import { hashBits } from './flow-hash.js';
+import { type PktioConfig, resolveConfig } from './config.js';
 import { InQueue } from './in-queue.js';
+import { LsoProfile, type LsoProfileParams } from './offload/lso-profile.js';
 import { OutQueue } from './out-queue.js';
-import type { InMode, InQueueParams, OutMode, OutQueueParams, PktioConfig } from './params.js';
-import { resolveConfig, resolveInQueueParams, resolveOutQueueParams } from './params.js';
+import type { InMode, InQueueParams, OutMode, OutQueueParams } from './params.js';
+import { inEventQueueParams, resolveInQueueParams, resolveOutQueueParams } from './params.js';
 import type { Port } from './port.js';
+import { PortDevice } from './port-device.js';
 import { QueueSet } from './queue-set.js';
-import { type PktioStats, portStats } from './stats.js';
-
-export interface PktioCapabilities extends DriverCapabilities {
-  setMac: boolean;
-  setPromiscuous: boolean;
-  setMaxLen: boolean;
-}
+import { extraStats, type PktioExtraStats, type PktioStats, portStats, type QueueStats } from './stats.js';
 
 export interface PktioInfo {
   name: string;
@@ -30,12 +23,10 @@ export interface PktioInfo {
 }
 
 /** An open port. Its life is: configure, start, stop, close. Settings change only while it is not started. */
-export class Pktio {
+export class Pktio extends PortDevice {
   readonly name: string;
   /** Below `odp.pktio.maxPorts`, and unique among the open ports. */
   readonly index: number;
-  /** @internal */
-  readonly port: Port;
   /** @internal */
   readonly input: QueueSet<InQueue>;
   /** @internal */
@@ -44,8 +35,8 @@ export class Pktio {
 
   /** @internal */
   constructor(port: Port, onClose: () => void) {
+    super(port);
     const { settings } = port;
-    this.port = port;
     this.onClose = onClose;
     this.name = settings.name;
     this.index = settings.index;
@@ -91,46 +82,53 @@ export class Pktio {
     return { name, driver, pool: this.port.pool, inMode, outMode };
   }
 
-  capabilities(): PktioCapabilities {
-    const { capabilities, setMac, setPromiscuous, setMaxLen } = this.openPort.driver;
-    return { ...capabilities, setMac: !!setMac, setPromiscuous: !!setPromiscuous, setMaxLen: !!setMaxLen };
+  /** The configuration in force, with the defaults filled in. */
+  config(): Required<PktioConfig> {
+    return structuredClone(this.openPort.settings.config);
   }
 
   /** Replaces the whole configuration: what is left out goes back to its default. */
   configure(config: PktioConfig = {}): void {
-    this.checkStopped('configure');
-    this.port.settings.config = resolveConfig(config);
-    this.port.applySettings();
+    this.port.checkStopped('configure');
+    this.port.configure(resolveConfig(config, this.port.settings.outMode));
   }
 
   /** Replaces the input queues, so that the earlier ones are no longer valid. Does nothing if input is disabled. */
   configureInput(given: InQueueParams = {}): void {
-    this.checkStopped('configure the input of');
+    this.port.checkStopped('configure the input of');
     const { settings, driver } = this.port;
     if (settings.inMode === 'disabled') return;
     const params = resolveInQueueParams(given, settings.inMode, driver.capabilities);
-    const type = settings.inMode === 'sched' ? 'sched' : 'plain';
-    const queues = this.input.create(params.num, settings.inMode === 'direct' ? undefined : { ...params.queue, type });
+    const queues = this.input.create(params.num, inEventQueueParams(given, params.num, settings.inMode), params.vector);
     settings.input = { params, queues };
+    this.port.applySettings();
   }
 
   /** As `configureInput`, for output. */
   configureOutput(given: OutQueueParams = {}): void {
-    this.checkStopped('configure the output of');
+    this.port.checkStopped('configure the output of');
     const { settings, driver } = this.port;
     if (settings.outMode === 'disabled') return;
     const params = resolveOutQueueParams(given, driver.capabilities);
-    const queues = this.output.create(params.num, settings.outMode === 'queue' ? { size: 1 } : undefined);
+    const queues = this.output.create(
+      params.num,
+      settings.outMode === 'queue' ? Array(params.num).fill({ size: 1 }) : [],
+    );
     settings.output = { params, queues };
   }
 
+  /** For `sendLso` on this port's queues. It needs `lso` configured. */
+  createLsoProfile(params: LsoProfileParams): LsoProfile {
+    return new LsoProfile(this.port, params);
+  }
+
   start(): void {
-    this.checkStopped('start');
+    this.port.checkStopped('start');
     this.port.driver.start?.({
       inputQueues: this.input.queues.length,
       outputQueues: this.output.queues.length,
       inputQueueSize: this.port.settings.input?.params.size ?? 0,
-      hash: hashBits(this.port.settings.input?.params.hash ?? false),
+      hash: this.port.settings.input?.params.hash ?? 0,
     });
     this.port.applySettings();
     this.port.started = true;
@@ -140,16 +138,17 @@ export class Pktio {
   stop(): void {
     if (!this.openPort.started) throw new OdpError('BAD_STATE', `cannot stop ${this.name}: it is not started`);
     try {
-      this.port.driver.flush?.();
+      this.port.flush();
     } finally {
       this.port.started = false;
+      this.port.releaseOffloads();
       this.port.driver.stop?.();
     }
   }
 
   /** Drops what the device and its queues still hold, and frees the name. */
   close(): void {
-    this.checkStopped('close');
+    this.port.checkStopped('close');
     this.input.destroy();
     this.output.destroy();
     try {
@@ -160,44 +159,22 @@ export class Pktio {
     }
   }
 
-  mac(): string {
-    return this.openPort.driver.mac;
-  }
-
-  setMac(mac: string): void {
-    this.checkSettable('setMac', 'the MAC address');
-    this.port.driver.setMac!(formatMac(parseMac(mac)));
-  }
-
-  /** The longest frame, with its Ethernet header and without an FCS. */
-  maxLen(): number {
-    return this.openPort.maxLen;
-  }
-
-  setMaxLen(maxLen: number): void {
-    this.checkSettable('setMaxLen', 'the maximum length');
-    const { min, max } = this.port.driver.capabilities.maxLen;
-    this.port.driver.setMaxLen!(integerIn(`the maximum length of ${this.name}`, maxLen, min, max));
-    this.port.settings.maxLen = maxLen;
-    this.port.applySettings();
-  }
-
-  promiscuous(): boolean {
-    return this.openPort.driver.promiscuous ?? false;
-  }
-
-  setPromiscuous(on: boolean): void {
-    this.checkSettable('setPromiscuous', 'promiscuous mode');
-    this.port.driver.setPromiscuous!(on);
-  }
-
-  linkStatus(): 'up' | 'down' {
-    return (this.openPort.driver.linkUp ?? true) ? 'up' : 'down';
-  }
-
   stats(): PktioStats {
     this.port.checkOpen();
-    return portStats(this.input.stats(), this.output.stats());
+    return portStats(this.input.totals(), this.output.totals());
+  }
+
+  extraStats(): PktioExtraStats {
+    this.port.checkOpen();
+    return extraStats(this.input.totals(), this.output.totals());
+  }
+
+  /** For one of `inEventQueues` or `outEventQueues`. A direct queue has a `stats()` of its own. */
+  eventQueueStats(queue: Queue): QueueStats {
+    this.port.checkOpen();
+    const behind = this.input.behind(queue) ?? this.output.behind(queue);
+    if (behind) return behind.stats();
+    throw new OdpError('BAD_ARGUMENT', `queue ${queue?.name} is not an event queue of ${this.name}`);
   }
 
   resetStats(): void {
@@ -228,19 +205,5 @@ export class Pktio {
       output: `${outMode}, ${this.output.queues.length} of at most ${maxOutputQueues} queues`,
       parser: this.port.settings.config.parser,
     });
-  }
-
-  private get openPort(): Port {
-    this.port.checkOpen();
-    return this.port;
-  }
-
-  private checkStopped(action: string): void {
-    if (this.openPort.started) throw new OdpError('BAD_STATE', `cannot ${action} ${this.name}: it is started`);
-  }
-
-  private checkSettable(capability: keyof PktioCapabilities, setting: string): void {
-    if (!this.capabilities()[capability]) throw new OdpError('UNSUPPORTED', `${this.name} cannot set ${setting}`);
-    this.checkStopped(`set ${setting} of`);
   }
 }

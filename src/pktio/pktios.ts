@@ -2,15 +2,26 @@ import { Counters } from '../base/counters.js';
 import { OdpError } from '../base/errors.js';
 import { badArgument } from '../base/validate.js';
 import type { Runtime } from '../odp/runtime.js';
-import { Pool } from '../pools/pool.js';
+import type { Burst } from '../pools/burst.js';
+import { Kind } from '../pools/layout.js';
+import type { Pool } from '../pools/pool.js';
+import type { ProtoStats } from '../pools/proto-stats.js';
+import { resolveConfig } from './config.js';
 import type { Driver, DriverContext, DriverFactory } from './driver.js';
 import { BUILT_IN_DRIVERS } from './drivers/index.js';
-import { type PktioParams, resolveConfig, resolveModes } from './params.js';
+import type { InQueue } from './in-queue.js';
+import { type PktioParams, resolveModes } from './params.js';
 import { Pktio } from './pktio.js';
 import { Port, type PortSettings } from './port.js';
 import { driverRequest, parsePortName } from './port-name.js';
+import { PortState } from './port-state.js';
 
-const STATE_BYTES = 64;
+/** What `odp.pktio.recvAny` got. */
+export interface Received {
+  count: number;
+  /** The position in `queues` of the one that the packets came from. */
+  from: number;
+}
 
 /** `odp.pktio` */
 export class Pktios {
@@ -18,6 +29,7 @@ export class Pktios {
   private readonly runtime: Runtime;
   private readonly drivers = new Map(Object.entries(BUILT_IN_DRIVERS));
   private readonly ports: (Pktio | undefined)[] = Array.from({ length: this.maxPorts });
+  private readonly received: Received = { count: 0, from: 0 };
 
   /** @internal */
   constructor(runtime: Runtime) {
@@ -36,8 +48,7 @@ export class Pktios {
     const parsed = parsePortName(name);
     const factory = this.factoryOf(parsed.prefix, name);
     const modes = resolveModes(params);
-    if (!(pool instanceof Pool)) throw badArgument("a port's pool", 'a pool', pool);
-    this.runtime.allocator.checkPool(pool);
+    this.runtime.allocator.checkPoolOf(Kind.Packet, pool);
     if (this.lookup(name)) throw new OdpError('IN_USE', `${parsed.canonical} is already open`);
     const index = this.ports.indexOf(undefined);
     if (index < 0) throw new OdpError('EXHAUSTED', `an instance has at most ${this.maxPorts} ports`);
@@ -49,8 +60,9 @@ export class Pktios {
       index,
       pool: pool.index,
       ...modes,
-      config: resolveConfig({}),
-      state: memory.alloc(STATE_BYTES, 'a port'),
+      config: resolveConfig({}, modes.outMode),
+      lsoProfiles: [],
+      state: memory.alloc(PortState.Bytes, 'a port'),
       inCounters: Counters.allocate(memory),
       outCounters: Counters.allocate(memory),
     };
@@ -73,6 +85,29 @@ export class Pktios {
     return this.ports.filter((pktio) => pktio !== undefined);
   }
 
+  /**
+   * Receives from whichever of `queues` has packets, taking them in turn, and waits up to `timeoutNs` for the first.
+   * The queues may be of several ports. The packets are now the caller's. The next call reuses the result.
+   */
+  recvAny(queues: readonly InQueue[], burst: Burst, max: number, timeoutNs = 0): Readonly<Received> {
+    if (!(queues?.length > 0)) throw badArgument('queues', 'a list of input queues', queues);
+    const { received } = this;
+    received.count = this.recvInTurn(queues, burst, max);
+    if (received.count === 0 && timeoutNs !== 0) received.count = this.waitForAny(queues, burst, max, timeoutNs);
+    return received;
+  }
+
+  /** Names need not be unique. */
+  createProtoStats(name: string): ProtoStats {
+    if (typeof name !== 'string') throw badArgument('the name of protocol statistics', 'a string', name);
+    const { packet, thread } = this.runtime;
+    return packet.protoStatsTable.add(() => ({ name, counters: Counters.allocate(thread.memory) }));
+  }
+
+  lookupProtoStats(name: string): ProtoStats | undefined {
+    return this.runtime.packet.protoStatsTable.all().find((stats) => stats.name === name);
+  }
+
   /** @internal This thread's view of a port that another has started. It is never stopped or closed from here. */
   attach(settings: PortSettings, openDevice: (context: DriverContext) => Driver): Pktio {
     return this.add(new Port(this.runtime, settings, openDevice, []));
@@ -86,11 +121,29 @@ export class Pktios {
     throw new OdpError('NOT_FOUND', `unknown port ${JSON.stringify(name)}: ports are named ${forms.join(', ')}`);
   }
 
+  private waitForAny(queues: readonly InQueue[], burst: Burst, max: number, timeoutNs: number): number {
+    if (!queues.some((queue) => queue.port.started)) return 0;
+    return this.runtime.clock.waitFor(() => this.recvInTurn(queues, burst, max), timeoutNs);
+  }
+
+  private recvInTurn(queues: readonly InQueue[], burst: Burst, max: number): number {
+    const { received } = this;
+    for (let step = 1; step <= queues.length; step++) {
+      const from = (received.from + step) % queues.length;
+      const count = queues[from].recv(burst, max);
+      if (count === 0) continue;
+      received.from = from;
+      return count;
+    }
+    return 0;
+  }
+
   private add(port: Port): Pktio {
     const { name, index } = port.settings;
     const pktio = new Pktio(port, () => {
       this.ports[index] = undefined;
       port.pool.users.delete(name);
+      port.freeCompletionFlags();
       this.freeState(port.settings);
     });
     this.ports[index] = pktio;
@@ -100,7 +153,7 @@ export class Pktios {
 
   private freeState(settings: PortSettings): void {
     const { thread } = this.runtime;
-    thread.memory.free(settings.state, STATE_BYTES);
+    thread.memory.free(settings.state, PortState.Bytes);
     for (const address of [settings.inCounters, settings.outCounters]) new Counters(thread, address).destroy();
   }
 }

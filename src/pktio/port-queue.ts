@@ -3,12 +3,17 @@ import { OdpError } from '../base/errors.js';
 import type { SharedMemory } from '../base/memory.js';
 import type { Burst } from '../pools/burst.js';
 import type { Port, QueueRecord } from './port.js';
-import { type QueueStats, sumStats } from './stats.js';
+import { type QueueStats, queueStats, Stat, totalsOf } from './stats.js';
 import { Tally } from './tally-layout.js';
 
 interface PortRoutines {
   admitPackets(burst: number, count: number, input: number, pool: number): number;
   measurePackets(burst: number, count: number, maxLen: number): number;
+}
+
+/** @internal */
+export const enum Length {
+  Any = 0x7fffffff,
 }
 
 /** What input and output queues have in common. */
@@ -19,13 +24,14 @@ export abstract class PortQueue {
   readonly port: Port;
   /** @internal */
   readonly counters: Counters;
-  /** @internal Set when the port is closed or its queues are configured anew. */
-  retired = false;
+  /** @internal */
+  protected readonly single: Burst;
   /** @internal */
   protected readonly routines: PortRoutines;
   /** @internal */
   protected readonly memory: SharedMemory;
   private readonly results: number;
+  private retired = false;
 
   /** @internal */
   constructor(port: Port, index: number, record: QueueRecord) {
@@ -36,19 +42,40 @@ export abstract class PortQueue {
     this.routines = thread.routines();
     this.memory = thread.memory;
     this.results = thread.results;
+    this.single = port.runtime.packet.burst(1);
   }
 
   stats(): QueueStats {
     this.checkCurrent();
-    return sumStats([this.counters]);
+    return queueStats(totalsOf([this.counters]));
   }
 
-  /** @internal The total length of the packets that the latest routine went through. */
-  protected get talliedBytes(): number {
-    return this.memory.doubles[(this.results >> 3) + Tally.Bytes];
+  /** @internal The port is closed, or its queues are configured anew. */
+  retire(): void {
+    this.retired = true;
+    this.counters.destroy();
+    this.single.destroy();
   }
 
-  /** @internal Their states, ORed. */
+  /** @internal Adds the `count` packets that the latest routine went through or, with a `sign` of -1, takes them off. */
+  protected countTallied(count: number, sign: number): void {
+    const { counters, results } = this;
+    const { words, doubles } = this.memory;
+    counters.add(Stat.Packets, sign * count);
+    counters.add(Stat.Octets, sign * doubles[(results >> 3) + Tally.Bytes]);
+    const groups = words[(results >> 2) + Tally.Groups];
+    if (groups === 0) return;
+    const broadcasts = words[(results >> 2) + Tally.Broadcasts];
+    counters.add(Stat.Multicast, sign * (groups - broadcasts));
+    counters.add(Stat.Broadcast, sign * broadcasts);
+  }
+
+  /** @internal */
+  protected countAgain(handles: number, count: number, sign: number): void {
+    this.countTallied(this.routines.measurePackets(handles, count, Length.Any), sign);
+  }
+
+  /** @internal The states of the packets that the latest routine went through, ORed. */
   protected get talliedStates(): number {
     return this.memory.words[(this.results >> 2) + Tally.States];
   }

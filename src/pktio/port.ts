@@ -1,26 +1,34 @@
 import { Counters } from '../base/counters.js';
 import { OdpError } from '../base/errors.js';
+import { badArgument } from '../base/validate.js';
 import type { Runtime } from '../odp/runtime.js';
 import type { Packet } from '../pools/handles.js';
 import type { Pool } from '../pools/pool.js';
-import { Layer } from '../proto/parse.js';
 import { Meter, PortAccount } from './account.js';
+import { insertedChecksums, type PktioConfig } from './config.js';
 import type { Driver, DriverContext, Wrapper } from './driver.js';
 import { type InputClassifier, NO_CLASSES } from './input-classifier.js';
-import { type InMode, type InQueueParams, type OutMode, type OutQueueParams, type PktioConfig } from './params.js';
-import { PARSER_LAYERS } from './params.js';
+import { InputInspector } from './input-inspector.js';
+import { FlowControl } from './offload/flow-control.js';
+import type { LsoProfileParams } from './offload/lso-profile.js';
+import { Transmitter } from './offload/transmitter.js';
+import type { InMode, InputSettings, OutMode, OutQueueParams } from './params.js';
+import { PortState } from './port-state.js';
 import { Stat } from './stats.js';
 
-export const enum PortState {
-  Stopped,
-  Started,
-}
+/** Pools that the ports of an instance share. They outlive any port, as their events may. */
+const OWN_POOLS = {
+  'tx-completions': { type: 'tx-completion', num: 16384 },
+  'pause-frames': { num: 256, len: 64, cacheSize: 0 },
+} as const;
 
 /** Where one of a port's queues keeps its state. */
 export interface QueueRecord {
   counters: number;
   /** The index of its event queue, in the modes that have one. */
   eventQueue?: number;
+  /** For an input queue that delivers packet vectors. */
+  vector?: InputSettings['vector'];
 }
 
 /** All that describes a port, as plain data: another thread builds its own view of a started port from a copy. */
@@ -33,9 +41,13 @@ export interface PortSettings {
   outMode: OutMode;
   config: Required<PktioConfig>;
   maxLen?: number;
-  input?: { params: Required<InQueueParams>; queues: QueueRecord[] };
+  input?: { params: InputSettings; queues: QueueRecord[] };
   output?: { params: Required<OutQueueParams>; queues: QueueRecord[] };
-  /** Address of a word with the `PortState`. */
+  /** By their place. A destroyed one leaves null. */
+  lsoProfiles: (Required<LsoProfileParams> | null)[];
+  /** Address of a byte for each of `config.completionIds`. */
+  completionFlags?: number;
+  /** Address of the `PortState`. */
   state: number;
   /** Addresses of the counters that belong to no present queue. */
   inCounters: number;
@@ -52,11 +64,19 @@ export class Port {
   readonly outPlace: string;
   /** The driver without its wrappers. */
   readonly device: Driver;
-  readonly driver: Driver;
+  driver: Driver;
+  readonly state: Float64Array;
   closed = false;
   /** While set, this thread does not poll the device. Events already in queues stay within reach. */
   inputPaused = false;
-  layer: Layer = 0;
+  inspector!: InputInspector;
+  flowControl: FlowControl | undefined = undefined;
+  /** The `Check` bits of the checksums that output inserts unasked, and of those that it may be asked for. */
+  insertedByDefault = 0;
+  insertedOnRequest = 0;
+  /** Whether all output goes through `transmitter`: because of the configuration, and for that or any other reason. */
+  alwaysDiverts = false;
+  diverts = false;
   maxLen = 0;
   /** Whether input goes to `classifier`. */
   classifies = false;
@@ -64,6 +84,8 @@ export class Port {
   classifier: InputClassifier = NO_CLASSES;
   private readonly words: Int32Array;
   private readonly stateWord: number;
+  private madeTransmitter: Transmitter | undefined = undefined;
+  private readonly ownPools: Partial<Record<keyof typeof OWN_POOLS, Pool>> = {};
 
   constructor(
     readonly runtime: Runtime,
@@ -73,6 +95,7 @@ export class Port {
   ) {
     this.words = runtime.thread.memory.words;
     this.stateWord = settings.state >> 2;
+    this.state = runtime.thread.memory.doubles.subarray(settings.state >> 3, (settings.state >> 3) + PortState.Count);
     this.pool = runtime.allocator.pools.get(settings.pool)!;
     this.account = new PortAccount(runtime);
     this.inCounters = new Counters(runtime.thread, settings.inCounters);
@@ -91,22 +114,100 @@ export class Port {
   }
 
   get started(): boolean {
-    return this.words[this.stateWord] === PortState.Started;
+    return this.words[this.stateWord] === 1;
   }
 
   set started(started: boolean) {
-    Atomics.store(this.words, this.stateWord, started ? PortState.Started : PortState.Stopped);
+    Atomics.store(this.words, this.stateWord, started ? 1 : 0);
   }
 
-  /** Copies what the packet path reads out of the settings. */
+  get transmitter(): Transmitter {
+    return (this.madeTransmitter ??= new Transmitter(this));
+  }
+
+  /** Packets that this thread has put in the port, or its wrappers have, and that have yet to come out. */
+  get held(): number {
+    return (this.driver.held ?? 0) + (this.madeTransmitter?.held ?? 0);
+  }
+
+  /** Whether some of those will leave by themselves, given time. */
+  get draining(): boolean {
+    return (this.driver.draining ?? false) || (this.flowControl?.willResume === true && this.transmitter.held > 0);
+  }
+
+  /** Passes on at once all output that is held back, paused or not, and the input that waits for a vector to fill. */
+  flush(): void {
+    for (const { eventQueue } of this.settings.input?.queues ?? []) {
+      if (eventQueue !== undefined) this.runtime.queue.table.get(eventQueue)?.aggregators[0]?.flush();
+    }
+    this.madeTransmitter?.flush();
+    this.driver.flush?.();
+  }
+
+  /** Puts another wrapper on top, while the port is not started. */
+  wrap(wrapper: Wrapper): void {
+    this.driver = wrapper(this.driver, this.context(false));
+    this.applySettings();
+  }
+
+  configure(config: Required<PktioConfig>): void {
+    const { settings } = this;
+    const { memory } = this.runtime.thread;
+    const flags = config.completionIds > 0 ? memory.alloc(config.completionIds, 'completion ids') : undefined;
+    this.freeCompletionFlags();
+    settings.config = config;
+    settings.completionFlags = flags;
+    // Made now, so that workers do not each make one.
+    if (config.completionEvents) this.ownPool('tx-completions');
+    if (config.pauseTx !== 'off') this.ownPool('pause-frames');
+    this.applySettings();
+  }
+
+  /** Works out what the packet path reads from the settings. */
   applySettings(): void {
-    this.classifies = this.settings.input?.params.classifier ?? false;
-    this.layer = this.classifies ? Layer.All : PARSER_LAYERS.indexOf(this.settings.config.parser);
-    this.maxLen = this.driver.maxLen ?? this.settings.maxLen ?? this.driver.capabilities.maxLen.max;
+    const { config, input, maxLen } = this.settings;
+    const hasFlowControl = config.pauseRx !== 'off' || config.pauseTx !== 'off';
+    this.classifies = input?.params.classifier ?? false;
+    this.inspector = new InputInspector(this);
+    this.maxLen = this.driver.maxLen ?? maxLen ?? this.driver.capabilities.maxLen.max;
+    this.insertedByDefault = insertedChecksums(config, true);
+    this.insertedOnRequest = insertedChecksums(config, true, 'on-request');
+    this.flowControl = hasFlowControl ? new FlowControl(this) : undefined;
+    this.diverts = this.alwaysDiverts = hasFlowControl || this.insertedByDefault !== 0;
+  }
+
+  /** As the port stops: drops what still waits for the device, and forgets any pause. */
+  releaseOffloads(): void {
+    this.madeTransmitter?.destroy();
+    this.madeTransmitter = undefined;
+    this.state.fill(0, PortState.Announced);
+  }
+
+  /** The address of a completion id's byte. */
+  completionFlag(id: number): number {
+    const { name, config, completionFlags } = this.settings;
+    if (id >>> 0 === id && id < config.completionIds) return completionFlags! + id;
+    throw badArgument('a completion id', `below the completionIds of ${name}, ${config.completionIds}`, id);
+  }
+
+  freeCompletionFlags(): void {
+    const { config, completionFlags } = this.settings;
+    if (completionFlags !== undefined) this.runtime.thread.memory.free(completionFlags, config.completionIds);
+  }
+
+  ownPool(purpose: keyof typeof OWN_POOLS): Pool {
+    const { pool } = this.runtime;
+    return (this.ownPools[purpose] ??=
+      pool.lookup(`odp-emu ${purpose}`) ?? pool.create(`odp-emu ${purpose}`, OWN_POOLS[purpose]));
   }
 
   checkOpen(): void {
     if (this.closed) throw new OdpError('BAD_STATE', `${this.settings.name} is closed`);
+  }
+
+  checkStopped(action: string): void {
+    this.checkOpen();
+    if (this.started) throw new OdpError('BAD_STATE', `cannot ${action} ${this.settings.name}: it is started`);
   }
 
   /** Drops a packet that the device has already delivered. The caller counts it in the statistics. */

@@ -6,7 +6,8 @@ import type { Event } from '../pools/handles.js';
 import { InQueue } from './in-queue.js';
 import { OutQueue } from './out-queue.js';
 import type { Port, QueueRecord } from './port.js';
-import { type QueueStats, Stat, sumStats } from './stats.js';
+import { Stat, totalsOf } from './stats.js';
+import { VectorSource } from './vector-source.js';
 
 /** A port's queues of one direction and, in the modes that have them, the event queues in front of those. */
 export class QueueSet<T extends InQueue | OutQueue> {
@@ -20,13 +21,23 @@ export class QueueSet<T extends InQueue | OutQueue> {
   ) {}
 
   /** Replaces the queues with `num` new ones, and returns what `adopt` needs to find them on another thread. */
-  create(num: number, eventQueue: QueueParams | undefined): QueueRecord[] {
+  create(num: number, eventQueues: readonly QueueParams[], vector?: QueueRecord['vector']): QueueRecord[] {
     const { runtime, settings } = this.port;
     const direction = (this.Kind as unknown) === InQueue ? 'in' : 'out';
+    // Made first, so that the old queues stay if one of these is refused.
+    const made: Queue[] = [];
+    try {
+      for (const params of eventQueues)
+        made.push(runtime.queue.create(`${settings.name}-${direction}-${made.length}`, params));
+    } catch (error) {
+      for (const queue of made) queue.destroy();
+      throw error;
+    }
     this.destroy();
     const records = Array.from({ length: num }, (_, index) => ({
       counters: Counters.allocate(runtime.thread.memory),
-      eventQueue: eventQueue && runtime.queue.create(`${settings.name}-${direction}-${index}`, eventQueue).index,
+      eventQueue: made[index]?.index,
+      vector,
     }));
     this.adopt(records);
     return records;
@@ -34,18 +45,24 @@ export class QueueSet<T extends InQueue | OutQueue> {
 
   adopt(records: readonly QueueRecord[]): void {
     this.queues = records.map((record, index) => new this.Kind(this.port, index, record));
-    this.eventQueues = records.flatMap(({ eventQueue }, index) => {
+    this.eventQueues = records.flatMap(({ eventQueue, vector }, index) => {
       if (eventQueue === undefined) return [];
       const queue = this.port.runtime.queue.table.get(eventQueue)!;
       const behind = this.queues[index];
-      if (behind instanceof InQueue) queue.source = behind;
+      const vectorPool = vector && this.port.runtime.allocator.pools.get(vector.pool)!;
+      if (behind instanceof InQueue)
+        queue.source = vectorPool ? new VectorSource(behind, vectorPool, vector.maxSize) : behind;
       if (behind instanceof OutQueue) queue.sink = behind;
       return [queue];
     });
   }
 
-  stats(): QueueStats {
-    return sumStats([this.portCounters, ...this.queues.map((queue) => queue.counters)]);
+  behind(eventQueue: Queue): T | undefined {
+    return this.queues[this.eventQueues.indexOf(eventQueue)];
+  }
+
+  totals(): number[] {
+    return totalsOf([this.portCounters, ...this.queues.map((queue) => queue.counters)]);
   }
 
   resetStats(): void {
@@ -56,25 +73,32 @@ export class QueueSet<T extends InQueue | OutQueue> {
   destroy(): void {
     for (const queue of this.eventQueues) this.destroyEventQueue(queue);
     for (const queue of this.queues) {
-      queue.retired = true;
       // The port's totals outlive its queues.
-      for (let stat = 0; stat <= Stat.Errors; stat++) this.portCounters.add(stat, queue.counters.read(stat));
-      queue.counters.destroy();
+      for (let stat = 0; stat < Stat.Count; stat++) this.portCounters.add(stat, queue.counters.read(stat));
+      queue.retire();
     }
     this.queues = [];
     this.eventQueues = [];
   }
 
   private destroyEventQueue(queue: Queue): void {
-    const { event, scheduler } = this.port.runtime;
+    const { scheduler } = this.port.runtime;
     const single: Burst<Event> = this.port.runtime.queue.single;
+    if (queue.source instanceof VectorSource) queue.source.destroy();
     queue.source = queue.sink = undefined;
     if (scheduler.source === queue) scheduler.release();
-    while (queue.take(single, 1) > 0) {
-      const left = single.get(0);
-      if (event.isPacket(left)) this.port.dropReceived('port-closed', left);
-      else event.free(left);
+    for (let isFlushed = false; !isFlushed;) {
+      isFlushed = queue.aggregators.every((aggregator) => aggregator.flush());
+      while (queue.take(single, 1) > 0) this.dropLeftOver(single.get(0));
     }
     queue.destroy();
+  }
+
+  private dropLeftOver(left: Event): void {
+    const { event, vector } = this.port.runtime;
+    if (event.isPacket(left)) return this.port.dropReceived('port-closed', left);
+    if (!event.is(left, 'packet-vector') && !event.is(left, 'event-vector')) return event.free(left);
+    for (let i = 0; i < vector.size(left); i++) this.dropLeftOver(vector.get<Event>(left, i));
+    vector.free(left);
   }
 }

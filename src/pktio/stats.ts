@@ -6,6 +6,16 @@ export const enum Stat {
   Octets,
   Discards,
   Errors,
+  Multicast,
+  Broadcast,
+  PauseFrames,
+  L3ChecksumErrors,
+  L4ChecksumErrors,
+  ChecksumsInserted,
+  SegmentedPackets,
+  Segments,
+  Aged,
+  Count,
 }
 
 /** Octets include the Ethernet header. A faulty frame counts in `errors` alone. */
@@ -16,36 +26,83 @@ export interface QueueStats {
   errors: number;
 }
 
+/** Unicast, multicast and broadcast frames add up to the packets. */
 export interface PktioStats {
   inPackets: number;
   inOctets: number;
+  inUnicast: number;
+  inMulticast: number;
+  inBroadcast: number;
   inDiscards: number;
   inErrors: number;
   outPackets: number;
   outOctets: number;
+  outUnicast: number;
+  outMulticast: number;
+  outBroadcast: number;
   outDiscards: number;
   outErrors: number;
 }
 
-export function sumStats(sets: readonly Counters[]): QueueStats {
-  const total = (stat: Stat) => sets.reduce((sum, counters) => sum + counters.read(stat), 0);
+/** What the offloads have done. Later releases may add counters. */
+export interface PktioExtraStats {
+  inL3ChecksumErrors: number;
+  inL4ChecksumErrors: number;
+  inPauseFrames: number;
+  outPauseFrames: number;
+  outChecksumsInserted: number;
+  /** Packets that were cut, and the frames that they were cut into. */
+  outSegmentedPackets: number;
+  outSegments: number;
+  outAged: number;
+}
+
+/** @internal Each `Stat`, summed over some sets. */
+export function totalsOf(sets: readonly Counters[]): number[] {
+  return Array.from({ length: Stat.Count }, (_, stat) => sets.reduce((sum, counters) => sum + counters.read(stat), 0));
+}
+
+/** @internal */
+export function queueStats(totals: number[]): QueueStats {
   return {
-    packets: total(Stat.Packets),
-    octets: total(Stat.Octets),
-    discards: total(Stat.Discards),
-    errors: total(Stat.Errors),
+    packets: totals[Stat.Packets],
+    octets: totals[Stat.Octets],
+    discards: totals[Stat.Discards],
+    errors: totals[Stat.Errors],
   };
 }
 
-export function portStats(input: QueueStats, output: QueueStats): PktioStats {
+/** @internal */
+export function portStats(input: number[], output: number[]): PktioStats {
+  const unicast = (totals: number[]) => totals[Stat.Packets] - totals[Stat.Multicast] - totals[Stat.Broadcast];
   return {
-    inPackets: input.packets,
-    inOctets: input.octets,
-    inDiscards: input.discards,
-    inErrors: input.errors,
-    outPackets: output.packets,
-    outOctets: output.octets,
-    outDiscards: output.discards,
-    outErrors: output.errors,
+    inPackets: input[Stat.Packets],
+    inOctets: input[Stat.Octets],
+    inUnicast: unicast(input),
+    inMulticast: input[Stat.Multicast],
+    inBroadcast: input[Stat.Broadcast],
+    inDiscards: input[Stat.Discards],
+    inErrors: input[Stat.Errors],
+    outPackets: output[Stat.Packets],
+    outOctets: output[Stat.Octets],
+    outUnicast: unicast(output),
+    outMulticast: output[Stat.Multicast],
+    outBroadcast: output[Stat.Broadcast],
+    outDiscards: output[Stat.Discards],
+    outErrors: output[Stat.Errors],
+  };
+}
+
+/** @internal */
+export function extraStats(input: number[], output: number[]): PktioExtraStats {
+  return {
+    inL3ChecksumErrors: input[Stat.L3ChecksumErrors],
+    inL4ChecksumErrors: input[Stat.L4ChecksumErrors],
+    inPauseFrames: input[Stat.PauseFrames],
+    outPauseFrames: output[Stat.PauseFrames],
+    outChecksumsInserted: output[Stat.ChecksumsInserted],
+    outSegmentedPackets: output[Stat.SegmentedPackets],
+    outSegments: output[Stat.Segments],
+    outAged: output[Stat.Aged],
   };
 }

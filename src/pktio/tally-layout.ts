@@ -4,6 +4,9 @@
 export const enum Tally {
   /** Offset in doubles: the packets' total length. */
   Bytes = 0,
-  /** Offset in words: their states, ORed. */
+  /** Offsets in words: their states, ORed. */
   States = 2,
+  /** Frames to a group address, and how many of those are to the broadcast address. */
+  Groups,
+  Broadcasts,
 }

@@ -3,6 +3,7 @@ import { clearExtras, setExtra } from './descriptors.js';
 import type { Packet } from './handles.js';
 import { Extra, Field, State, Unset } from './layout.js';
 import { PacketBytes } from './packet-bytes.js';
+import { copyTransmitOptions } from './transmit-options.js';
 
 const NS_PER_SECOND = 1_000_000_000n;
 const LATEST_TIME = 2n ** 32n * NS_PER_SECOND - 1n;
@@ -155,6 +156,7 @@ export class PacketMetadata extends PacketBytes {
     const state = words[from + Field.State];
     for (let i = 0; i < COPIED_FIELDS.length; i++) words[to + COPIED_FIELDS[i]] = words[from + COPIED_FIELDS[i]];
     words[to + Field.State] = (words[to + Field.State] & ~COPIED_STATE) | (state & COPIED_STATE);
+    copyTransmitOptions(words, to, from);
     clearExtras(words, to);
     if ((state & State.HasExtras) !== 0) {
       for (let extra = Extra.First; extra < Extra.End; extra++) setExtra(words, to, extra, words[from + extra]);

@@ -31,6 +31,13 @@ class LoopDriver implements Driver {
     if (shared) this.connect(shared);
   }
 
+  get inputFill(): number {
+    const { wires } = this;
+    let most = 0;
+    for (let i = 0; i < wires.length; i++) most = Math.max(most, wires[i].length / wires[i].ring.capacity);
+    return most;
+  }
+
   start(setup: DriverSetup): void {
     const { memory } = this.context.odp.thread;
     this.close();

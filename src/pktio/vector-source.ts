@@ -1,0 +1,44 @@
+import type { EventSource } from '../odp/queue.js';
+import type { Burst } from '../pools/burst.js';
+import { descriptorOf } from '../pools/descriptors.js';
+import type { Event } from '../pools/handles.js';
+import { Field } from '../pools/layout.js';
+import type { Pool } from '../pools/pool.js';
+import type { InQueue } from './in-queue.js';
+
+/** Delivers each burst of an input queue as one packet vector or, while the vector pool is empty, as it is. */
+export class VectorSource implements EventSource {
+  private readonly packets: Burst;
+
+  constructor(
+    private readonly queue: InQueue,
+    private readonly pool: Pool,
+    maxSize: number,
+  ) {
+    this.packets = queue.port.runtime.packet.burst(maxSize);
+  }
+
+  poll(burst: Burst<Event>, max: number): number {
+    const { queue, packets } = this;
+    const { vector: vectors, allocator } = queue.port.runtime;
+    const vector = max > 0 ? vectors.alloc(this.pool) : undefined;
+    if (vector === undefined) return queue.poll(burst as Burst, max);
+    let count = 0;
+    try {
+      count = queue.poll(packets, packets.capacity);
+    } finally {
+      if (count <= 0) vectors.free(vector);
+    }
+    if (count <= 0) return count;
+    const { words } = allocator;
+    const table = words[descriptorOf(vector) + Field.Data] >> 2;
+    for (let i = 0; i < count; i++) words[table + i] = packets.handles[i];
+    words[descriptorOf(vector) + Field.Len] = count;
+    burst.handles[0] = vector;
+    return 1;
+  }
+
+  destroy(): void {
+    this.packets.destroy();
+  }
+}
