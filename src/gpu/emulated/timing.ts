@@ -22,6 +22,10 @@ export interface TimingProfile {
   inPlacePacketNs: number;
   /** Of kernels and copies within device memory. */
   deviceRate: number;
+  /** What the host spends on each packet of the offload stage, from its input port to its output port. */
+  hostPacketNs: number;
+  /** Of the host's own copies, into a staged batch and out of it. */
+  hostCopyRate: number;
 }
 
 export const H100_PROFILE: Readonly<TimingProfile> = {
@@ -34,6 +38,8 @@ export const H100_PROFILE: Readonly<TimingProfile> = {
   inPlaceRate: 370 / 8,
   inPlacePacketNs: 1000 / 150,
   deviceRate: 2000,
+  hostPacketNs: 25,
+  hostCopyRate: 10,
 };
 
 export function profileFrom(changes: Partial<TimingProfile> = {}): TimingProfile {
@@ -75,6 +81,11 @@ export class TimingModel {
 
   constructor(readonly profile: TimingProfile) {
     this.engines = Array.from({ length: profile.copyEngines }, () => new Resource());
+  }
+
+  /** Keeps the host busy with the packets of a batch, before it can hand the batch over. */
+  handlePackets(now: number, packets: number, copiedBytes: number): void {
+    this.host.occupy(now, packets * this.profile.hostPacketNs + copiedBytes / this.profile.hostCopyRate);
   }
 
   /** When work that the host hands over at `now` can start. The delay of one overlaps the work before it. */

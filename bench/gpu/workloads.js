@@ -1,0 +1,79 @@
+// What the card is measured on: frames, a frame that must be dropped, and the same work as a stage on the CPU.
+import { buildFrame, loadStage } from 'odp-emu';
+import { Random } from '../../dist/base/random.js';
+
+const UDP_HEADERS = 42;
+const VERIFY = { checksums: { ipv4: true, udp: true } };
+const random = new Random(1);
+const randomBytes = (length) => random.fill(new Uint8Array(length));
+const patterns = Array.from({ length: 1000 }, () => randomBytes(6 + random.below(11)));
+
+/** The IPv4 id is the frame's number. */
+function udpFrame(number, length) {
+  return buildFrame()
+    .ipv4({ id: number & 0xffff })
+    .udp()
+    .payload(randomBytes(length - UDP_HEADERS))
+    .toBytes();
+}
+
+function dropping(isBad) {
+  return {
+    process(burst, count, context) {
+      for (let i = 0; i < count; i++) if (isBad(burst.get(i))) context.drop(burst.get(i), 'bad');
+    },
+  };
+}
+
+/** As the kernel does, it filters on each pair of bytes, and compares backwards from there. */
+function cpuSearch() {
+  const filter = new Uint8Array(1 << 16);
+  const endingWith = new Map();
+  for (const pattern of patterns) {
+    const pair = (pattern.at(-2) << 8) | pattern.at(-1);
+    filter[pair] = 1;
+    endingWith.set(pair, [...(endingWith.get(pair) ?? []), pattern]);
+  }
+  const endsAt = (bytes, start, last, pattern) => {
+    let back = 2;
+    while (back < pattern.length && bytes[last - back] === pattern[pattern.length - 1 - back]) back++;
+    return back === pattern.length && last - back + 1 >= start;
+  };
+  return (bytes, start) => {
+    for (let at = start, pair = 0; at < bytes.length; at++) {
+      pair = ((pair << 8) | bytes[at]) & 0xffff;
+      if (filter[pair] === 0) continue;
+      for (const pattern of endingWith.get(pair)) if (endsAt(bytes, start, at, pattern)) return true;
+    }
+    return false;
+  };
+}
+
+export const WORKLOADS = {
+  macswap: {
+    kernel: 'macswap',
+    frameBytes: 60,
+    cpuStage: (odp) => loadStage(odp, 'macswap'),
+    afterPasses: (frame, passes) =>
+      passes % 2 ? Uint8Array.of(...frame.slice(6, 12), ...frame.slice(0, 6), ...frame.slice(12)) : frame,
+  },
+  checksum: {
+    kernel: 'checksum',
+    frameBytes: 1514,
+    spoil: (frame) => (frame[UDP_HEADERS + random.below(frame.length - UDP_HEADERS)] ^= 1),
+    cpuStage: (odp) => dropping((packet) => !odp.packet.parse(packet, VERIFY)),
+  },
+  match: {
+    kernel: `match=${patterns.map((pattern) => `|${Buffer.from(pattern).toString('hex')}|`)}`,
+    frameBytes: 1514,
+    spoil: (frame) => frame.set(patterns[random.below(patterns.length)], UDP_HEADERS + random.below(1400)),
+    cpuStage(odp) {
+      const search = cpuSearch();
+      return dropping((packet) => search(odp.packet.data(packet), UDP_HEADERS));
+    },
+  },
+};
+
+export function framesFor({ frameBytes }, count) {
+  return Array.from({ length: count }, (_, number) => udpFrame(number, frameBytes));
+}

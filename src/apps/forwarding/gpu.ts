@@ -1,0 +1,112 @@
+import { BroadcastChannel, receiveMessageOnPort } from 'node:worker_threads';
+import { Option } from 'commander';
+import type { GpuStageOptions } from '../../gpu/index.js';
+import { OdpError, plainText } from '../../index.js';
+import { decimalOption, integerOption } from '../options.js';
+import type { GpuWork, StageSetup } from './gpu-stage.js';
+import type { Feature, Outcome, Plan } from './plan.js';
+
+interface GpuFlags {
+  gpu?: string;
+  device?: GpuStageOptions['device'];
+  gpuIndex?: number;
+  gpuMode?: GpuStageOptions['mode'];
+  gpuBatch?: number;
+  gpuInFlight?: number;
+  gpuTimeoutUs?: number;
+  timeline?: string;
+}
+
+const DEFAULT_BATCH = 1024;
+const DEFAULT_IN_FLIGHT = 4;
+const DEFAULT_QUEUE_SIZE = 4096;
+const MAX_POOL_PACKETS = 2 ** 19;
+
+const options = (): Option[] => [
+  new Option('--gpu <kernel>', 'after the stages: macswap, checksum, route=ROUTES, match=PATTERNS or ./file.ts[=ARGS]'),
+  new Option('--device <kind>', 'what runs the kernel (default: emulated)').choices(['emulated', 'cuda', 'opencl']),
+  integerOption('--gpu-index <n>', 'which device of that kind (default: 0)', 0, 1023),
+  new Option('--gpu-mode <mode>', 'how packets reach it (default: in-place, if it can)').choices([
+    'in-place',
+    'staged',
+    'persistent',
+  ]),
+  integerOption('--gpu-batch <n>', `packets in a batch (default: ${DEFAULT_BATCH})`, 1, 65_536),
+  integerOption('--gpu-in-flight <n>', `batches on the device at once (default: ${DEFAULT_IN_FLIGHT})`, 1, 8),
+  decimalOption('--gpu-timeout-us <us>', 'how long a packet waits for its batch to fill (default: 100)', 0, 1e9),
+  new Option('--timeline <file>', "write the device's copies and kernels as JSON, for Perfetto"),
+];
+
+function refuseWithoutKernel(flags: GpuFlags): void {
+  const given = options().find((option) => flags[option.attributeName() as keyof GpuFlags] !== undefined);
+  if (given) throw new OdpError('BAD_ARGUMENT', `${given.long} needs --gpu, which names a kernel`);
+}
+
+/** Enough packets to fill every batch, and one more that is gathering. */
+function makeRoom(plan: Plan, { gpuBatch = DEFAULT_BATCH, gpuInFlight = DEFAULT_IN_FLIGHT }: GpuFlags): void {
+  const held = gpuBatch * (gpuInFlight + 1);
+  plan.loopFrames &&= Math.max(plan.loopFrames, held);
+  for (const { input } of plan.ports) input.size ??= Math.max(held, DEFAULT_QUEUE_SIZE);
+  plan.pool.num = Math.max(plan.pool.num, Math.min(2 * held, MAX_POOL_PACKETS));
+}
+
+/** Each stage posts its work as it closes, from whichever thread it ran on. */
+function collect(channel: BroadcastChannel): GpuWork[] {
+  const all = [];
+  for (let item; (item = receiveMessageOnPort(channel as never));) all.push(item.message as GpuWork);
+  return all;
+}
+
+function addToOutcome(outcome: Outcome, work: GpuWork[]): void {
+  const reports = work.map(({ report }) => report);
+  outcome.json.gpu = reports;
+  for (const { kernel, device, mode, packets, batches, partialBatches, stagedBatches, seconds } of reports) {
+    const pace = seconds > 0 ? `, ${Math.round(packets / seconds)} pps (${device.times})` : '';
+    const counts = `${packets} packets in ${batches} batches (${partialBatches} partial, ${stagedBatches} staged)`;
+    outcome.text.push(plainText(`gpu ${kernel} on ${device.name}, ${mode}: ${counts}${pace}`));
+  }
+}
+
+/** `--gpu` and its companions. The GPU code is loaded only if it is asked for. */
+export const gpu: Feature<GpuFlags> = {
+  addOptions(command) {
+    command.optionsGroup('GPU offload:');
+    for (const option of options()) command.addOption(option);
+  },
+
+  prepare(plan, flags) {
+    const { gpu: kernel, timeline, gpuTimeoutUs } = flags;
+    if (kernel === undefined) return refuseWithoutKernel(flags);
+    const channel = new BroadcastChannel(`odp-emu gpu ${process.hrtime.bigint()}`);
+    const setup: StageSetup = {
+      channel: channel.name,
+      options: {
+        kernel,
+        device: flags.device,
+        deviceIndex: flags.gpuIndex,
+        mode: flags.gpuMode,
+        batch: flags.gpuBatch ?? DEFAULT_BATCH,
+        inFlight: flags.gpuInFlight ?? DEFAULT_IN_FLIGHT,
+        timeoutNs: gpuTimeoutUs && Math.round(gpuTimeoutUs * 1000),
+        timeline: timeline !== undefined,
+      },
+    };
+    makeRoom(plan, flags);
+    plan.stages.push({
+      module: new URL('gpu-stage.js', import.meta.url).href,
+      factory: 'reportingGpuStage',
+      options: setup,
+    });
+    plan.onClosed.push(async (outcome) => {
+      const work = collect(channel);
+      addToOutcome(outcome, work);
+      if (timeline === undefined) return;
+      const { writeTimeline } = await import('../../gpu/index.js');
+      writeTimeline(
+        timeline,
+        work.map((each) => each.timeline),
+      );
+    });
+    plan.onExit.push(() => channel.close());
+  },
+};

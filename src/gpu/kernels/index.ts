@@ -1,0 +1,88 @@
+// Finds the kernel that `--gpu` names, and reads its arguments.
+import { fileURLToPath } from 'node:url';
+import { OdpError } from '../../base/errors.js';
+import { readBounded } from '../../base/list-files.js';
+import { parseInteger } from '../../base/validate.js';
+import { readKernel, type KernelSource } from '../compiler/compile.js';
+import { patternsFrom, patternTable } from './patterns.js';
+
+/** A number, or bytes that are copied to the device. */
+export type PacketKernelArgument = number | Uint8Array;
+
+export interface PacketKernel {
+  source: KernelSource;
+  /** For its parameters after the packet. */
+  args: readonly PacketKernelArgument[];
+  /** What a packet that it drops is counted under. */
+  dropReason: string;
+  /** The highest port that its arguments name, if that is known. */
+  lastPort?: number;
+}
+
+type BuiltIn = Pick<PacketKernel, 'dropReason'> & {
+  /** Present if it takes an argument. */
+  prepare?(arg: string): Pick<PacketKernel, 'args' | 'lastPort'>;
+  usage?: string;
+};
+
+const BUILT_IN: Record<string, BuiltIn> = {
+  macswap: { dropReason: 'kernel-drop' },
+  checksum: { dropReason: 'bad-checksum' },
+  match: {
+    dropReason: 'pattern-match',
+    usage: 'match=TEXT,TEXT or match=@FILE',
+    prepare: (arg) => ({ args: [patternTable(patternsFrom(arg))] }),
+  },
+};
+
+const MAX_FILE_BYTES = 256 << 20;
+const KERNEL_FILE = /^([^=]+?\.[cm]?[jt]s)(?:=(.*))?$/is;
+const NAMED = /^([^=]*)(?:=(.*))?$/s;
+
+function builtIn(name: string, arg: string | undefined): PacketKernel {
+  if (!Object.hasOwn(BUILT_IN, name)) {
+    const known = Object.keys(BUILT_IN).join(', ');
+    throw new OdpError(
+      'NOT_FOUND',
+      `unknown kernel ${JSON.stringify(name)}: give a .ts or .js file, or one of ${known}`,
+    );
+  }
+  const { dropReason, prepare, usage } = BUILT_IN[name];
+  if (prepare ? !arg : arg !== undefined) {
+    throw new OdpError('BAD_ARGUMENT', `kernel ${name} ${usage ? `needs an argument: ${usage}` : 'takes no argument'}`);
+  }
+  const source = readKernel(fileURLToPath(new URL(`${name}.js`, import.meta.url)));
+  return { source, dropReason, args: [], ...prepare?.(arg!) };
+}
+
+function checkCount({ name, parameters }: KernelSource, given: number): void {
+  const wanted = parameters.slice(1).map((parameter) => parameter.name);
+  if (given === wanted.length) return;
+  const need = wanted.length === 0 ? 'no argument' : `a value for each of ${wanted.join(', ')}`;
+  throw new OdpError('BAD_ARGUMENT', `kernel ${name} takes ${need} after the packet, and got ${given}`);
+}
+
+/** Each is a number, or `@FILE` for bytes. */
+function typedArguments(source: KernelSource, arg: string | undefined): PacketKernelArgument[] {
+  const typed = arg?.split(',').map((it) => it.trim()) ?? [];
+  checkCount(source, typed.length);
+  return typed.map((text, i) => {
+    const { name, kind } = source.parameters[i + 1];
+    return kind === 'number'
+      ? parseInteger(name, text, 0, 2 ** 32 - 1)
+      : readBounded(text.replace(/^@/, ''), MAX_FILE_BYTES);
+  });
+}
+
+/** `spec` is `NAME[=ARG]` or `FILE.ts[=ARG,...]`. `args` stands in for the text after a file's name. */
+export function findKernel(spec: string, args?: readonly PacketKernelArgument[]): PacketKernel {
+  const inFile = KERNEL_FILE.exec(spec);
+  const [, name, arg] = inFile ?? NAMED.exec(spec)!;
+  if (args && (!inFile || arg !== undefined)) {
+    throw new OdpError('BAD_ARGUMENT', 'args is for a kernel in a file, in place of the text after =');
+  }
+  if (!inFile) return builtIn(name, arg);
+  const source = readKernel(name);
+  if (args) checkCount(source, args.length);
+  return { source, dropReason: 'kernel-drop', args: args ?? typedArguments(source, arg) };
+}

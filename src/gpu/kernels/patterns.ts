@@ -1,0 +1,72 @@
+import { readLines } from '../../base/list-files.js';
+import { badArgument } from '../../base/validate.js';
+import { PatternTable, TrieNode } from './pattern-layout.js';
+
+/** A thread may walk back this far from every byte of a payload. */
+const MAX_PATTERN_BYTES = 256;
+const MAX_TOTAL_BYTES = 1 << 20;
+
+/** Reads text with bytes in hex between bars, as Snort does. Quotes keep its outer spaces, and a comment may follow. */
+function parsePattern(typed: string): Uint8Array {
+  const refuse = (wanted: string): Error => badArgument('a pattern', wanted, typed.slice(0, 80));
+  const parts = (/^"(.*?)"(\s+#.*)?$/s.exec(typed)?.[1] ?? typed).split('|');
+  if (parts.length % 2 === 0) throw refuse('text with its hex between two bars (a bar itself is |7c|)');
+  const pieces = parts.map((part, index) => {
+    if (index % 2 === 0) return Buffer.from(part);
+    const digits = part.replace(/\s/g, '');
+    if (!/^[\da-f]+$/i.test(digits) || digits.length % 2 !== 0) throw refuse('pairs of hex digits between its bars');
+    return Buffer.from(digits, 'hex');
+  });
+  const pattern = Buffer.concat(pieces);
+  if (pattern.length === 0 || pattern.length > MAX_PATTERN_BYTES) throw refuse(`1 to ${MAX_PATTERN_BYTES} bytes long`);
+  return pattern;
+}
+
+/** `arg` is patterns between commas, or `@FILE` with one on each line. */
+export function patternsFrom(arg: string): Uint8Array[] {
+  if (!arg.startsWith('@')) return arg.split(/,(?=(?:[^"]*"[^"]*")*[^"]*$)/).map((it) => parsePattern(it.trim()));
+  const patterns = readLines(arg.slice(1), 8 * MAX_TOTAL_BYTES, parsePattern);
+  if (patterns.length === 0) throw badArgument('a file of patterns', 'one with a pattern in it', arg.slice(1));
+  return patterns;
+}
+
+/** Shorter patterns go in first, so that one which ends with another adds nothing. */
+function trieEdges(patterns: readonly Uint8Array[]): Map<number, number> {
+  const edges = new Map<number, number>();
+  let nextNode = TrieNode.Root + 1;
+  for (const pattern of patterns.toSorted((first, second) => first.length - second.length)) {
+    let node: number = TrieNode.Root;
+    for (let at = pattern.length - 1; at >= 0 && node !== TrieNode.Match; at--) {
+      const key = (node << 8) | pattern[at];
+      if (!edges.has(key)) edges.set(key, at === 0 ? TrieNode.Match : nextNode++);
+      node = edges.get(key)!;
+    }
+  }
+  return edges;
+}
+
+function fillFilter(filter: Uint8Array, patterns: readonly Uint8Array[]): void {
+  for (const pattern of patterns) {
+    const row = pattern.at(-1)! << 5;
+    const before = pattern.at(-2);
+    if (before === undefined) filter.fill(0xff, row, row + 32);
+    else filter[row + (before >> 3)] |= 1 << (before & 7);
+  }
+}
+
+/** The table that the `match` kernel takes. */
+export function patternTable(patterns: readonly Uint8Array[]): Uint8Array {
+  const total = patterns.reduce((sum, pattern) => sum + pattern.length, 0);
+  if (total > MAX_TOTAL_BYTES) throw badArgument('the bytes of all patterns', `at most ${MAX_TOTAL_BYTES}`, total);
+  const edges = trieEdges(patterns);
+  const slots = 2 ** Math.ceil(Math.log2(2 * edges.size + 1));
+  const table = new Uint8Array(PatternTable.FilterBytes + slots * PatternTable.EdgeBytes);
+  fillFilter(table, patterns);
+  const words = new Uint32Array(table.buffer, PatternTable.FilterBytes);
+  for (const [key, child] of edges) {
+    let slot = (Math.imul(key, PatternTable.HashFactor) >>> PatternTable.HashShift) & (slots - 1);
+    while (words[2 * slot] !== 0) slot = (slot + 1) & (slots - 1);
+    words.set([key, child], 2 * slot);
+  }
+  return table;
+}

@@ -1,0 +1,113 @@
+import { OdpError } from '../../base/errors.js';
+import type { Runtime } from '../../odp/runtime.js';
+import { descriptorOf } from '../../pools/descriptors.js';
+import { Field, State } from '../../pools/layout.js';
+import { POOL_CAPABILITIES } from '../../pools/pool-params.js';
+import type { Device } from '../device.js';
+import { EmulatedDevice } from '../emulated/device.js';
+import { Batch } from './batch.js';
+import type { Job } from './job.js';
+import { Mailbox } from './layout.js';
+import type { OffloadMode, OffloadSettings } from './options.js';
+import { pinPools, type PinnedPool } from './pinned-pools.js';
+import {
+  InPlaceTransport,
+  persistentGrid,
+  PersistentTransport,
+  StagedTransport,
+  type Transport,
+} from './transports.js';
+
+/** Staging room for each packet of a batch. A batch of longer packets ends early. */
+const STAGING_BYTES: Record<OffloadMode, number> = { staged: 1536, 'in-place': 256, persistent: 256 };
+
+export function checkMode({ info, capabilities }: Device, mode: OffloadMode): void {
+  if (mode === 'staged' || capabilities[mode === 'persistent' ? 'persistent' : 'inPlace']) return;
+  throw new OdpError('UNSUPPORTED', `the ${info.kind} device lacks the ${mode} mode: use the staged mode`);
+}
+
+/** A ring of batches, which go to the device and come back in order. Packets are named by their place in `handles`. */
+export class Conveyor {
+  /** Batches that have been sent and not yet retired. */
+  inFlight = 0;
+  private readonly batches: Batch[] = [];
+  private readonly transports: Transport[] = [];
+  private readonly pools: (PinnedPool | undefined)[];
+  private readonly words: Int32Array;
+  private oldest = 0;
+
+  constructor(
+    runtime: Runtime,
+    private readonly job: Job,
+    { mode, batch: packets, inFlight }: OffloadSettings,
+    private readonly handles: Int32Array,
+  ) {
+    const grid = persistentGrid(job, packets);
+    const mailboxBytes = mode === 'persistent' ? Mailbox.LineBytes * (1 + grid.blocks) : 0;
+    const stagingBytes = Math.max(packets * STAGING_BYTES[mode], POOL_CAPABILITIES.maxLen);
+    this.words = runtime.packet.words;
+    this.pools = mode === 'staged' ? [] : pinPools(runtime, job.device);
+    for (let i = 0; i < inFlight; i++) {
+      const batch = new Batch(job.device, runtime.thread, { packets, mailboxBytes, stagingBytes });
+      this.batches.push(batch);
+      if (mode === 'persistent') this.transports.push(new PersistentTransport(job, batch, grid));
+      else this.transports.push(mode === 'staged' ? new StagedTransport(job, batch) : new InPlaceTransport(job, batch));
+    }
+  }
+
+  get isFull(): boolean {
+    return this.inFlight === this.batches.length;
+  }
+
+  /** Sends up to `count` packets from place `first` on, and returns their batch. */
+  send(first: number, count: number): Batch {
+    const { handles } = this;
+    const slot = (this.oldest + this.inFlight) % this.batches.length;
+    const batch = this.batches[slot];
+    const state = this.words[descriptorOf(handles[first & (handles.length - 1)]) + Field.State];
+    const pool = this.pools[state & State.PoolMask];
+    if (!pool || !batch.listInPlace(handles, first, count, pool)) batch.stage(handles, first, count);
+    this.modelHostWork(batch);
+    this.transports[slot].start();
+    this.inFlight++;
+    return batch;
+  }
+
+  /** The oldest batch, if the device has finished it. It starts at place `first`, and is good until the next `send`. */
+  retire(first: number): Batch | undefined {
+    const { oldest } = this;
+    if (this.inFlight === 0 || !this.transports[oldest].isDone()) return undefined;
+    const batch = this.batches[oldest];
+    if (batch.isStaged && this.job.writesPackets) batch.unstage(this.handles, first);
+    this.inFlight--;
+    // Light traffic then keeps to one slot, whose persistent kernel stays awake.
+    this.oldest = this.inFlight === 0 ? 0 : (oldest + 1) % this.batches.length;
+    return batch;
+  }
+
+  /** Waits until the device has let go of every packet, and forgets the batches in flight. */
+  halt(): void {
+    const { device } = this.job;
+    this.inFlight = this.oldest = 0;
+    for (const transport of this.transports) transport.stop?.();
+    try {
+      device.synchronize();
+    } catch (error) {
+      // A fault has ended all work, and whoever met it first has reported it.
+      if (error !== device.takeError()) throw error;
+    }
+  }
+
+  free(): void {
+    for (const transport of this.transports) transport.free?.();
+    for (const batch of this.batches) batch.free();
+    for (const pool of this.pools) pool?.buffer.free();
+  }
+
+  /** The host often bounds the rate, so a prediction needs its share too. */
+  private modelHostWork({ count, isStaged, stagedBytes }: Batch): void {
+    const { device, writesPackets } = this.job;
+    const copiedBytes = isStaged ? stagedBytes * (writesPackets ? 2 : 1) : 0;
+    if (device instanceof EmulatedDevice) device.model.handlePackets(device.now(), count, copiedBytes);
+  }
+}

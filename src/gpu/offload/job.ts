@@ -1,0 +1,58 @@
+import { fileURLToPath } from 'node:url';
+import { badArgument, integerIn } from '../../base/validate.js';
+import { compile, readKernel } from '../compiler/compile.js';
+import type { Device, DeviceBuffer, Kernel, KernelArgument, Stream } from '../device.js';
+import type { PacketKernel, PacketKernelArgument } from '../kernels/index.js';
+
+/** A packet kernel in its wrapper, loaded on a device with its arguments. */
+export class Job {
+  readonly kernel: Kernel;
+  /** Shorter packets pass without being shown to the kernel. */
+  readonly minLength: number;
+  readonly writesPackets: boolean;
+  /** For the kernel's parameters after the packet. */
+  readonly args: readonly KernelArgument[];
+  private readonly stream: Stream;
+
+  constructor(
+    readonly device: Device,
+    { source, args }: PacketKernel,
+    wrapperName: 'launch' | 'persistent',
+  ) {
+    const wrapper = readKernel(fileURLToPath(new URL(`wrappers/${wrapperName}.js`, import.meta.url)));
+    const program = compile(source, { wrapper, groupSize: device.capabilities.groupSize });
+    const [packets] = program.regions;
+    this.kernel = device.load(program);
+    this.minLength = source.constants.get('MIN_LENGTH') ?? 0;
+    this.writesPackets = packets.kind === 'buffer' && packets.written;
+    this.stream = device.createStream();
+    this.args = args.map((given, i) => {
+      const { name, kind } = source.parameters[i + 1];
+      return kind === 'number' ? integerIn(name, given as number, 0, 2 ** 32 - 1) : this.upload(name, given);
+    });
+  }
+
+  download(buffer: DeviceBuffer): Uint8Array {
+    const copy = this.device.allocHost(buffer.size);
+    this.stream.copy(copy, buffer);
+    this.stream.synchronize();
+    const bytes = Uint8Array.from(copy.bytes);
+    copy.free();
+    return bytes;
+  }
+
+  free(): void {
+    for (const given of this.args) if (typeof given !== 'number') given.free();
+  }
+
+  private upload(name: string, bytes: PacketKernelArgument): DeviceBuffer {
+    if (!(bytes instanceof Uint8Array) || bytes.length === 0) throw badArgument(name, 'one byte or more', bytes);
+    const buffer = this.device.alloc(bytes.length, { name });
+    const copy = this.device.allocHost(bytes.length, { name: `${name} on the host` });
+    copy.bytes.set(bytes);
+    this.stream.copy(buffer, copy);
+    this.stream.synchronize();
+    copy.free();
+    return buffer;
+  }
+}

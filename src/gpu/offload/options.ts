@@ -1,0 +1,55 @@
+import { badArgument, integerIn, knownKeys, oneOf } from '../../base/validate.js';
+import { checkDuration } from '../../odp/clock.js';
+import type { DeviceKind } from '../device.js';
+import type { PacketKernelArgument } from '../kernels/index.js';
+
+/**
+ * - `in-place`: a launch for each batch, which reaches the packets in their pool.
+ * - `staged`: each batch is copied to device memory and back.
+ * - `persistent`: as `in-place`, but the kernel stays on the device and takes batches through a doorbell.
+ */
+export type OffloadMode = 'in-place' | 'staged' | 'persistent';
+
+export interface GpuStageOptions {
+  /** What `--gpu` takes: `NAME[=ARG]` for a built-in kernel, or `FILE.ts[=ARG,...]`. */
+  kernel: string;
+  /** For the parameters after the packet, of a kernel in a file: numbers, and bytes that are copied to the device. */
+  args?: readonly PacketKernelArgument[];
+  /** Default `emulated`, which makes every check if the instance is in checked mode. */
+  device?: DeviceKind;
+  /** Which device of its kind. Default 0. */
+  deviceIndex?: number;
+  /** Default `in-place`, or `staged` on a device that lacks it. */
+  mode?: OffloadMode;
+  /** The most packets in a batch. Default 1024. */
+  batch?: number;
+  /** The most batches on the device at once. Default 4. */
+  inFlight?: number;
+  /** How long a packet waits for its batch to fill. Default 100,000. */
+  timeoutNs?: number;
+  /** Record each copy and kernel, for {@link GpuStage.timeline}. */
+  timeline?: boolean;
+}
+
+/** @internal */
+export type OffloadSettings = Required<Pick<GpuStageOptions, 'mode' | 'batch' | 'inFlight' | 'timeoutNs'>>;
+
+/** @internal */
+export const OFFLOAD_MODES: readonly OffloadMode[] = ['in-place', 'staged', 'persistent'];
+/** @internal */
+export const OFFLOAD_DEFAULTS = { batch: 1024, inFlight: 4, timeoutNs: 100_000 };
+/** @internal */
+export const OFFLOAD_LIMITS = { batch: 65_536, inFlight: 8 };
+
+/** @internal The mode is left open unless it was given, since the default depends on the device. */
+export function settingsFrom(options: GpuStageOptions): Omit<OffloadSettings, 'mode'> & { mode?: OffloadMode } {
+  const keys = ['kernel', 'args', 'device', 'deviceIndex', 'mode', 'batch', 'inFlight', 'timeoutNs', 'timeline'];
+  knownKeys('a GPU stage', options, keys);
+  if (typeof options.kernel !== 'string') throw badArgument('kernel', 'a name or a path', options.kernel);
+  return {
+    mode: options.mode && oneOf('mode', options.mode, OFFLOAD_MODES),
+    batch: integerIn('batch', options.batch ?? OFFLOAD_DEFAULTS.batch, 1, OFFLOAD_LIMITS.batch),
+    inFlight: integerIn('inFlight', options.inFlight ?? OFFLOAD_DEFAULTS.inFlight, 1, OFFLOAD_LIMITS.inFlight),
+    timeoutNs: checkDuration('timeoutNs', options.timeoutNs ?? OFFLOAD_DEFAULTS.timeoutNs),
+  };
+}

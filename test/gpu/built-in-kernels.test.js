@@ -1,0 +1,138 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import test from 'ava';
+import { Random } from '../../dist/base/random.js';
+import { readAll } from '../support/captures.js';
+import { corpusFiles, readTable, scratchFolder } from '../support/files.js';
+import { deviceKinds, modesOf, offloadRig } from '../support/gpu-devices.js';
+import * as reference from '../support/kernel-references.js';
+import { randomFrames } from '../support/random-frames.js';
+
+const LOOP_MAX_LEN = 65535;
+const AT_ONCE = 500;
+
+const random = new Random(5);
+const frames = randomFrames(1, 1000);
+const captures = corpusFiles()
+  .filter(({ expect }) => expect === 'ok')
+  .map((file) => ({ ...file, frames: readAll(file.path).frames }));
+const corpusFrames = captures
+  .flatMap((file) => file.frames)
+  .filter(({ length }) => length > 0 && length <= LOOP_MAX_LEN);
+
+/** Nested prefixes about the frames' destinations, no two alike. */
+function randomRoutes() {
+  const routes = new Map();
+  while (routes.size < 200) {
+    const length = 17 + random.below(1 + random.below(16));
+    const near = [10, 172, 192][random.below(3)] * 2 ** 24 + random.below(1 << 18);
+    const address = near - (near % 2 ** (32 - length));
+    const prefix = `${[24, 16, 8, 0].map((shift) => (address >>> shift) & 255).join('.')}/${length}`;
+    routes.set(prefix, { prefix, address, length, port: random.below(3) });
+  }
+  return [...routes.values()];
+}
+
+/** A piece of the frame at its end, about its payload's start or anywhere. Some miss by their first byte. */
+function patternFrom(frame, i) {
+  const length = [2, 3, 4, 5, 9, 17, 40][i % 7];
+  const payloadStart = frame.length - reference.payloadOf(frame).length;
+  const start = [frame.length - length, payloadStart - (i & 1), random.below(frame.length - length)][i % 3];
+  const piece = Buffer.from(frame.subarray(start, start + length));
+  if (i % 5 === 0) piece[0] ^= 1;
+  return piece;
+}
+
+const routes = randomRoutes();
+const patterns = frames
+  .slice(0, 400)
+  .filter(({ length }) => length > 80)
+  .map(patternFrom);
+
+function listFile(t, lines) {
+  const path = join(scratchFolder(t), 'list.txt');
+  writeFileSync(path, lines.join('\n'));
+  return path;
+}
+
+const KERNELS = {
+  macswap: () => ['macswap', reference.macswap, ['pass']],
+  checksum: () => ['checksum', reference.checksum, ['drop', 'pass']],
+  route: (t) => [
+    `route=@${listFile(
+      t,
+      routes.map(({ prefix, port }) => `${prefix} ${port}`),
+    )}`,
+    reference.route(routes),
+    [0, 1, 2, 'drop', 'pass'],
+  ],
+  match: (t) => [
+    `match=@${listFile(
+      t,
+      patterns.map((it) => `|${it.toString('hex')}|`),
+    )}`,
+    reference.match(patterns),
+    ['drop', 'pass'],
+  ],
+};
+
+/** Returns the verdicts that occurred. Packets start at every alignment. */
+function compare(t, rig, given, cpuKernel) {
+  const seen = new Set();
+  for (let from = 0; from < given.length; from += AT_ONCE) {
+    const expected = [[], [], []];
+    for (const [i, frame] of given.slice(from, from + AT_ONCE).entries()) {
+      const skew = i % 17;
+      const packet = rig.odp.packet.from(rig.pool, Buffer.concat([Buffer.alloc(skew, 0xee), frame]));
+      if (skew > 0) rig.odp.packet.pullHead(packet, skew);
+      rig.send(packet);
+      const copy = Buffer.from(frame);
+      const verdict = cpuKernel(copy);
+      seen.add(verdict);
+      if (verdict !== 'drop') expected[verdict === 'pass' ? 0 : verdict].push(copy.toString('hex'));
+    }
+    rig.settle();
+    t.deepEqual(
+      rig.outputs().map((port) => port.map((frame) => frame.toString('hex'))),
+      expected,
+    );
+  }
+  return [...seen].sort();
+}
+
+for (const device of deviceKinds) {
+  for (const [name, prepare] of Object.entries(KERNELS)) {
+    for (const mode of modesOf(device)) {
+      // With checks the emulated device runs whole groups, far more slowly, so it then sees fewer frames.
+      for (const checks of device === 'emulated' ? [false, true] : [false]) {
+        test.serial(`${name} agrees with the CPU: ${device}, ${mode}${checks ? ', with every check' : ''}`, (t) => {
+          const [kernel, cpuKernel, verdicts] = prepare(t);
+          const rig = offloadRig(
+            t,
+            { kernel, device, mode, batch: checks ? 32 : 100 },
+            { checks, pool: { num: 2048 } },
+          );
+          t.deepEqual(compare(t, rig, checks ? frames.slice(0, 120) : frames, cpuKernel), verdicts);
+          if (!checks) compare(t, rig, corpusFrames, cpuKernel);
+        });
+      }
+    }
+  }
+}
+
+const WRONG = ['0', '4'];
+
+(captures.length > 0 ? test : test.skip)('the CPU checksum agrees with tshark on plain TCP and UDP', (t) => {
+  let wrong = 0;
+  for (const file of captures.filter(({ note }) => !note.includes('inner='))) {
+    readTable(file.expectedPath).forEach((row, i) => {
+      const statuses = ['ip', 'tcp', 'udp'].map((protocol) => row[`${protocol}.checksum.status`]);
+      const isPlain = ['0x0800', '0x86dd'].includes(row['eth.type']) && (statuses[1] || statuses[2]);
+      if (!isPlain || statuses.includes('2')) return;
+      const isWrong = statuses.some((status) => WRONG.includes(status));
+      t.is(reference.checksum(file.frames[i]), isWrong ? 'drop' : 'pass', `${file.file}, packet ${i + 1}`);
+      wrong += isWrong;
+    });
+  }
+  t.true(wrong > 0);
+});
