@@ -6,7 +6,7 @@ import { framesFor, WORKLOADS } from './workloads.js';
 
 const IN_FLIGHT = 4;
 const CPU_FRAMES = 256;
-const STEPS_PER_ROUND = 2000;
+const STEPS_PER_ROUND = 500;
 const PREDICTED_BATCHES = 100;
 const COPY_BYTES = 64 << 20;
 

@@ -25,28 +25,28 @@ function dropping(isBad) {
   };
 }
 
-/** As the kernel does, it filters on each pair of bytes, and compares backwards from there. */
-function cpuSearch() {
-  const filter = new Uint8Array(1 << 16);
-  const endingWith = new Map();
-  for (const pattern of patterns) {
-    const pair = (pattern.at(-2) << 8) | pattern.at(-1);
-    filter[pair] = 1;
-    endingWith.set(pair, [...(endingWith.get(pair) ?? []), pattern]);
+/** As in the kernel, a filter on each pair of bytes comes first. Here it leads to a list of patterns, counted from 1. */
+const firstEndingWith = new Uint16Array(1 << 16);
+const nextPattern = new Uint16Array(1 + patterns.length);
+patterns.forEach((pattern, i) => {
+  const pair = (pattern.at(-2) << 8) | pattern.at(-1);
+  nextPattern[i + 1] = firstEndingWith[pair];
+  firstEndingWith[pair] = i + 1;
+});
+
+function endsAt(bytes, start, last, pattern) {
+  let back = 2;
+  while (back < pattern.length && bytes[last - back] === pattern[pattern.length - 1 - back]) back++;
+  return back === pattern.length && last - back + 1 >= start;
+}
+
+function search(bytes, start) {
+  const { length } = bytes;
+  for (let at = start, pair = 0; at < length; at++) {
+    pair = ((pair << 8) | bytes[at]) & 0xffff;
+    for (let i = firstEndingWith[pair]; i !== 0; i = nextPattern[i]) if (endsAt(bytes, start, at, patterns[i - 1])) return true;
   }
-  const endsAt = (bytes, start, last, pattern) => {
-    let back = 2;
-    while (back < pattern.length && bytes[last - back] === pattern[pattern.length - 1 - back]) back++;
-    return back === pattern.length && last - back + 1 >= start;
-  };
-  return (bytes, start) => {
-    for (let at = start, pair = 0; at < bytes.length; at++) {
-      pair = ((pair << 8) | bytes[at]) & 0xffff;
-      if (filter[pair] === 0) continue;
-      for (const pattern of endingWith.get(pair)) if (endsAt(bytes, start, at, pattern)) return true;
-    }
-    return false;
-  };
+  return false;
 }
 
 export const WORKLOADS = {
@@ -67,10 +67,7 @@ export const WORKLOADS = {
     kernel: `match=${patterns.map((pattern) => `|${Buffer.from(pattern).toString('hex')}|`)}`,
     frameBytes: 1514,
     spoil: (frame) => frame.set(patterns[random.below(patterns.length)], UDP_HEADERS + random.below(1400)),
-    cpuStage(odp) {
-      const search = cpuSearch();
-      return dropping((packet) => search(odp.packet.data(packet), UDP_HEADERS));
-    },
+    cpuStage: (odp) => dropping((packet) => search(odp.packet.data(packet), UDP_HEADERS)),
   },
 };
 

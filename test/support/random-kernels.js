@@ -7,7 +7,7 @@ export const INPUT_BYTES = 256;
 export const THREADS = 64;
 export const ATOMICS = ['Add', 'And', 'Or', 'Xor', 'Min', 'Max'];
 
-const BINARY = '+ - * / % & | ^ << >> >>> < <= > >= === !== && ||'.split(' ');
+const BINARY = '+ - * / % & | ^ << >> >>> === !== && ||'.split(' ');
 const EDGE_VALUES = [0, 1, 2, 31, 32, 33, 0xff, 0x8000, 0x7fffffff, 0x80000000, 0xffffffff];
 const WIDTHS = ['8', '16le', '16be', '32le', '32be'];
 const REDUCTIONS = ['sum', 'min', 'max', 'and', 'or', 'xor'];
@@ -32,8 +32,10 @@ class Author {
     if (depth === 0) return this.random.below(4) ? this.pick(VARIABLES) : this.constant();
     const next = () => this.expression(this.random.below(depth));
     const binary = () => `(${next()} ${this.pick(BINARY)} ${next()})`;
+    // The compiler refuses a comparison that a constant settles.
+    const varied = () => `(${this.pick(VARIABLES)} + ${next()})`;
     return this.pick([
-      binary,
+      () => `(${varied()} ${this.pick(['<', '<=', '>', '>='])} ${varied()})`,
       binary,
       binary,
       binary,

@@ -1,11 +1,10 @@
 import { OdpError } from '../../base/errors.js';
 import type { Runtime } from '../../odp/runtime.js';
-import { descriptorOf } from '../../pools/descriptors.js';
-import { Field, State } from '../../pools/layout.js';
 import { POOL_CAPABILITIES } from '../../pools/pool-params.js';
 import type { Device } from '../device.js';
 import { EmulatedDevice } from '../emulated/device.js';
 import { Batch } from './batch.js';
+import type { HeldPackets } from './held-packets.js';
 import type { Job } from './job.js';
 import { Mailbox } from './layout.js';
 import type { OffloadMode, OffloadSettings } from './options.js';
@@ -26,26 +25,24 @@ export function checkMode({ info, capabilities }: Device, mode: OffloadMode): vo
   throw new OdpError('UNSUPPORTED', `the ${info.kind} device lacks the ${mode} mode: use the staged mode`);
 }
 
-/** A ring of batches, which go to the device and come back in order. Packets are named by their place in `handles`. */
+/** A ring of batches, which go to the device and come back in order. */
 export class Conveyor {
   /** Batches that have been sent and not yet retired. */
   inFlight = 0;
   private readonly batches: Batch[] = [];
   private readonly transports: Transport[] = [];
   private readonly pools: (PinnedPool | undefined)[];
-  private readonly words: Int32Array;
   private oldest = 0;
 
   constructor(
     runtime: Runtime,
     private readonly job: Job,
     { mode, batch: packets, inFlight }: OffloadSettings,
-    private readonly handles: Int32Array,
+    private readonly held: HeldPackets,
   ) {
     const grid = persistentGrid(job, packets);
     const mailboxBytes = mode === 'persistent' ? Mailbox.LineBytes * (1 + grid.blocks) : 0;
     const stagingBytes = Math.max(packets * STAGING_BYTES[mode], POOL_CAPABILITIES.maxLen);
-    this.words = runtime.packet.words;
     this.pools = mode === 'staged' ? [] : pinPools(runtime, job.device);
     for (let i = 0; i < inFlight; i++) {
       const batch = new Batch(job.device, runtime.thread, { packets, mailboxBytes, stagingBytes });
@@ -61,24 +58,21 @@ export class Conveyor {
 
   /** Sends up to `count` packets from place `first` on, and returns their batch. */
   send(first: number, count: number): Batch {
-    const { handles } = this;
     const slot = (this.oldest + this.inFlight) % this.batches.length;
     const batch = this.batches[slot];
-    const state = this.words[descriptorOf(handles[first & (handles.length - 1)]) + Field.State];
-    const pool = this.pools[state & State.PoolMask];
-    if (!pool || !batch.listInPlace(handles, first, count, pool)) batch.stage(handles, first, count);
+    batch.fill(this.held, first, count, this.pools[this.held.poolAt(first)]);
     this.modelHostWork(batch);
     this.transports[slot].start();
     this.inFlight++;
     return batch;
   }
 
-  /** The oldest batch, if the device has finished it. It starts at place `first`, and is good until the next `send`. */
-  retire(first: number): Batch | undefined {
+  /** The oldest batch, if the device has finished it. It is good until the next `send`. */
+  retire(): Batch | undefined {
     const { oldest } = this;
     if (this.inFlight === 0 || !this.transports[oldest].isDone()) return undefined;
     const batch = this.batches[oldest];
-    if (batch.isStaged && this.job.writesPackets) batch.unstage(this.handles, first);
+    if (batch.isStaged && this.job.writesPackets) batch.unstage(this.held);
     this.inFlight--;
     // Light traffic then keeps to one slot, whose persistent kernel stays awake.
     this.oldest = this.inFlight === 0 ? 0 : (oldest + 1) % this.batches.length;

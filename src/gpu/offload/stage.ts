@@ -1,4 +1,7 @@
 import { OdpError } from '../../base/errors.js';
+import { withLock } from '../../base/lock.js';
+import { Region } from '../../base/memory-map.js';
+import { Root } from '../../base/memory.js';
 import { badArgument } from '../../base/validate.js';
 import type { Clock } from '../../odp/clock.js';
 import type { Odp } from '../../pipeline/odp.js';
@@ -41,6 +44,7 @@ export interface GpuStage extends Stage {
 
 /** Bursts keep coming from event queues and earlier stages while the stage is not ready. */
 const LARGEST_BURST = 4096;
+const POLLS_PER_CLOCK_READ = 16;
 
 class OffloadStage implements GpuStage {
   readonly name: string;
@@ -55,6 +59,7 @@ class OffloadStage implements GpuStage {
   private waiting = 0;
   private deadline = 0;
   private hasArrivals = false;
+  private busyPolls = 0;
   /** When a batch last came back, or the device was last without work. */
   private progressAt = 0;
   private firstSentAt = 0;
@@ -73,8 +78,8 @@ class OffloadStage implements GpuStage {
     this.sharesTime = odp.clock.kind === 'virtual' && device.info.times === 'modelled';
     this.emulatesInRealTime = odp.clock.kind === 'real' && device.info.times === 'modelled';
     this.job = new Job(device, kernel, settings.mode === 'persistent' ? 'persistent' : 'launch');
-    this.held = new HeldPackets((settings.inFlight + 1) * settings.batch + LARGEST_BURST);
-    this.conveyor = new Conveyor(odp, this.job, settings, this.held.handles);
+    this.held = new HeldPackets(odp.thread, (settings.inFlight + 1) * settings.batch + LARGEST_BURST);
+    this.conveyor = new Conveyor(odp, this.job, settings, this.held);
   }
 
   start({ ports }: StageContext): void {
@@ -91,7 +96,7 @@ class OffloadStage implements GpuStage {
     while (this.held.room < count) this.pushOn(runner);
     const hadBacklog = this.waiting >= this.settings.batch;
     if (this.waiting === 0) this.deadline = this.clock.now() + this.settings.timeoutNs;
-    this.held.take(runner.batch, runner);
+    this.held.take(runner);
     this.waiting += count;
     this.hasArrivals = true;
     // What is left over from a full batch came in this burst.
@@ -100,17 +105,18 @@ class OffloadStage implements GpuStage {
 
   poll(context: StageContext): boolean {
     const { conveyor, clock } = this;
-    // Asking the device takes as long as forwarding a burst, so it waits while there are packets to take in.
-    if (conveyor.isFull || !this.hasArrivals) this.retire(context as StageRunner);
+    const runner = context as StageRunner;
+    // Asking the device or the clock takes as long as forwarding a burst, so it is rare while packets keep coming.
+    const isQuiet = !this.hasArrivals;
     this.hasArrivals = false;
+    const released = (isQuiet || conveyor.isFull) && this.retire(runner);
     this.sendFull();
-    if (this.waiting > 0 && !conveyor.isFull) {
+    if (this.waiting > 0 && !conveyor.isFull && (isQuiet || (this.busyPolls = (this.busyPolls + 1) % POLLS_PER_CLOCK_READ) === 0)) {
       if (clock.now() >= this.deadline) this.send();
       else clock.wakeAt(this.deadline);
     }
-    if (conveyor.inFlight === 0) return false;
-    if (clock.kind === 'real') return true;
-    return this.pollInVirtualTime(context as StageRunner);
+    if (released || conveyor.inFlight === 0) return released;
+    return clock.kind === 'real' || this.pollInVirtualTime(runner);
   }
 
   flush(context: StageContext): void {
@@ -152,6 +158,7 @@ class OffloadStage implements GpuStage {
     this.conveyor.halt();
     this.lastTimeline = this.timeline();
     this.conveyor.free();
+    this.held.free();
     this.job.free();
     this.device.close();
   }
@@ -178,13 +185,13 @@ class OffloadStage implements GpuStage {
   /** Releases the oldest batch if it has come back. One at a time, so that the device is fed in between. */
   private retire(runner: StageRunner): boolean {
     if (this.conveyor.inFlight === 0) return false;
-    const batch = this.conveyor.retire(this.held.first);
+    const batch = this.conveyor.retire();
     const now = this.device.now();
     if (batch) {
       this.progressAt = now;
       // Emulating a batch can take longer than the timeout, which would then cut every later batch short.
       if (this.emulatesInRealTime) this.deadline = this.clock.now() + this.settings.timeoutNs;
-      this.held.release(batch.verdicts, batch.count, runner, this.kernel.dropReason);
+      this.held.release(batch.address + batch.verdictsAt, batch.count, runner, this.kernel.dropReason);
     } else if (now - this.progressAt > DEFAULT_TIMEOUT_NS) {
       throw new OdpError('TIMEOUT', `${this.name} got no batch back within ${DEFAULT_TIMEOUT_NS / 1e9} s`);
     }
@@ -212,18 +219,18 @@ class OffloadStage implements GpuStage {
   }
 }
 
+function openDeviceFor({ clock, checks, thread }: Odp, { device, deviceIndex, timeline }: GpuStageOptions): Device {
+  const virtualTime = { now: () => clock.now(), waitUntil: (time: number) => clock.passTime(Math.ceil(time)) };
+  const options = { index: deviceIndex, timeline, checks, clock: clock.kind === 'virtual' ? virtualTime : undefined };
+  // Workers take turns: PoCL crashes if two threads make their first calls at once.
+  return withLock(thread.memory.words, (Region.Roots >> 2) + Root.Lock, () => openDevice(device, options));
+}
+
 /** A stage that runs a kernel on each packet. Make it after the pools whose packets it is to reach in place. */
 export function gpuStage(odp: Odp, options: GpuStageOptions): GpuStage {
   const settings = settingsFrom(options);
   const kernel = findKernel(options.kernel, options.args);
-  const { clock, checks } = odp;
-  const virtualTime = { now: () => clock.now(), waitUntil: (time: number) => clock.passTime(Math.ceil(time)) };
-  const device = openDevice(options.device ?? 'emulated', {
-    index: options.deviceIndex,
-    timeline: options.timeline,
-    checks,
-    clock: clock.kind === 'virtual' ? virtualTime : undefined,
-  });
+  const device = openDeviceFor(odp, options);
   try {
     const mode = settings.mode ?? (device.capabilities.inPlace ? 'in-place' : 'staged');
     return new OffloadStage(odp, device, kernel, { ...settings, mode });

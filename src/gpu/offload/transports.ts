@@ -25,7 +25,7 @@ const LAUNCH_THREADS = 128;
 
 /** A launch for each batch, which reads the packets in host memory. */
 export class InPlaceTransport implements Transport {
-  private readonly stream: Stream;
+  protected readonly stream: Stream;
   private readonly event: DeviceEvent;
   private readonly grid: Grid = { blocks: 1, threads: LAUNCH_THREADS };
   private readonly args: KernelArgument[];
@@ -41,7 +41,7 @@ export class InPlaceTransport implements Transport {
   }
 
   start(): void {
-    this.submit(this.stream);
+    this.submit();
     this.stream.record(this.event);
   }
 
@@ -49,7 +49,7 @@ export class InPlaceTransport implements Transport {
     return this.event.done();
   }
 
-  protected submit(_stream: Stream): void {
+  protected submit(): void {
     this.launch(this.batch.packets);
   }
 
@@ -76,8 +76,8 @@ export class StagedTransport extends InPlaceTransport {
     this.twin.free();
   }
 
-  protected override submit(stream: Stream): void {
-    const { twin } = this;
+  protected override submit(): void {
+    const { stream, twin } = this;
     const { area, count, entriesAt, verdictsAt, stagingAt, stagedBytes } = this.batch;
     stream.copy(twin, area, count * Entry.Bytes, entriesAt, entriesAt);
     stream.copy(twin, area, stagedBytes, stagingAt, stagingAt);

@@ -1,0 +1,96 @@
+// The GPU offload stage's work on each packet. `ring` holds `mask + 1` pairs of a handle and its output port, and a
+// packet's place in it is the count of those that came before.
+import { VerdictCode } from '../src/gpu/compiler/verdict';
+import { Entry } from '../src/gpu/offload/layout';
+import { Field, State } from '../src/pools/layout';
+import { copyBytes } from './bytes';
+import { descriptorOf } from './descriptor';
+import { resultAddress } from './thread';
+
+function pairAt(ring: usize, mask: u32, place: u32): usize {
+  return ring + ((place & mask) << 3);
+}
+
+/** The output ports are at `outputs`, one every `outputStride` bytes (0 when all share one). */
+export function holdBurst(ring: usize, mask: u32, first: u32, count: u32, burst: usize, outputs: usize, outputStride: usize): void {
+  for (let i: u32 = 0; i < count; i++) {
+    const pair = pairAt(ring, mask, first + i);
+    store<i32>(pair, load<i32>(burst + i * 4));
+    store<i32>(pair, load<i32>(outputs + i * outputStride), 4);
+  }
+}
+
+function writeEntry(entry: usize, address: u32, descriptor: usize, place: u32): void {
+  const numberInCapture = load<u32>(descriptor, Field.Number * 4);
+  store<u32>(entry, address, Entry.Address);
+  store<u32>(entry, load<u32>(descriptor, Field.Len * 4), Entry.Length);
+  store<u32>(entry, select<u32>(numberInCapture, place + 1, numberInCapture), Entry.Number);
+}
+
+/** Lists the packets where they lie. Fails on one that is segmented, shares its bytes, or is outside the pool. */
+export function listInPlace(ring: usize, mask: u32, first: u32, count: u32, entries: usize, pool: u32, poolBytes: u32): bool {
+  for (let i: u32 = 0; i < count; i++) {
+    const descriptor = descriptorOf(load<i32>(pairAt(ring, mask, first + i)));
+    const offset = load<u32>(descriptor, Field.Data * 4) - pool;
+    const isOdd = load<i32>(descriptor, Field.Next * 4) | (load<i32>(descriptor, Field.State * 4) & State.Shared);
+    if (isOdd !== 0 || offset >= poolBytes) return false;
+    writeEntry(entries + i * Entry.Bytes, offset, descriptor, first + i);
+  }
+  return true;
+}
+
+/**
+ * Copies packets to `area`, from `offset` on, each in one piece at a multiple of 16 bytes, and lists them. Returns how
+ * many fitted below `limit`, and leaves as a result the offset that it reached.
+ */
+export function stagePackets(ring: usize, mask: u32, first: u32, count: u32, entries: usize, area: usize, offset: u32, limit: u32): u32 {
+  let staged: u32 = 0;
+  for (; staged < count; staged++) {
+    const head = descriptorOf(load<i32>(pairAt(ring, mask, first + staged)));
+    if (offset + load<u32>(head, Field.Len * 4) > limit) break;
+    writeEntry(entries + staged * Entry.Bytes, offset, head, first + staged);
+    for (let segment = head; segment !== 0; segment = load<u32>(segment, Field.Next * 4) << 2) {
+      const length = load<u32>(segment, Field.SegLen * 4);
+      copyBytes(area + offset, load<u32>(segment, Field.Data * 4), length);
+      offset += length;
+    }
+    offset = (offset + 15) & ~15;
+  }
+  store<u32>(resultAddress, offset);
+  return staged;
+}
+
+/** Copies staged bytes back. Fails on a packet that shares its bytes. */
+export function unstagePackets(ring: usize, mask: u32, first: u32, count: u32, entries: usize, area: usize): bool {
+  for (let i: u32 = 0; i < count; i++) {
+    const head = descriptorOf(load<i32>(pairAt(ring, mask, first + i)));
+    if (load<i32>(head, Field.State * 4) & State.Shared) return false;
+    let source = area + load<u32>(entries + i * Entry.Bytes, Entry.Address);
+    for (let segment = head; segment !== 0; segment = load<u32>(segment, Field.Next * 4) << 2) {
+      const length = load<u32>(segment, Field.SegLen * 4);
+      copyBytes(load<u32>(segment, Field.Data * 4), source, length);
+      source += length;
+    }
+  }
+  return true;
+}
+
+/**
+ * Fills a burst and its outputs by the verdicts, with `gone` for a packet that goes to none of the `ports`.
+ * Returns whether all have the same output.
+ */
+export function applyVerdicts(ring: usize, mask: u32, first: u32, count: u32, verdicts: usize, ports: u32, gone: i32, burst: usize, outputs: usize): bool {
+  let anyBits: i32 = 0;
+  let allBits: i32 = -1;
+  for (let i: u32 = 0; i < count; i++) {
+    const pair = pairAt(ring, mask, first + i);
+    const verdict = load<u32>(verdicts + i * 4);
+    const port = select<u32>(verdict - VerdictCode.FirstPort, load<u32>(pair, 4), verdict !== VerdictCode.Pass);
+    const output = select<i32>(port, gone, port < ports);
+    store<i32>(burst + i * 4, load<i32>(pair));
+    store<i32>(outputs + i * 4, output);
+    anyBits |= output;
+    allBits &= output;
+  }
+  return anyBits === allBits;
+}
