@@ -7,7 +7,7 @@ import { framesFor, WORKLOADS } from './workloads.js';
 const IN_FLIGHT = 4;
 const CPU_FRAMES = 256;
 const STEPS_PER_ROUND = 500;
-const PREDICTED_BATCHES = 100;
+const PREDICTED_BATCHES = 60;
 const COPY_BYTES = 64 << 20;
 
 async function assemble({ work, device, mode, batch }, portNames, outputs, frames) {

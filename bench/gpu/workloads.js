@@ -1,8 +1,11 @@
 // What the card is measured on: frames, a frame that must be dropped, and the same work as a stage on the CPU.
 import { buildFrame, loadStage } from 'odp-emu';
 import { Random } from '../../dist/base/random.js';
+import { patternTable } from '../../dist/gpu/kernels/patterns.js';
 
 const UDP_HEADERS = 42;
+/** A prime, so that a batch out of its turn would show. */
+const DISTINCT_FRAMES = 509;
 const VERIFY = { checksums: { ipv4: true, udp: true } };
 const random = new Random(1);
 const randomBytes = (length) => random.fill(new Uint8Array(length));
@@ -25,26 +28,21 @@ function dropping(isBad) {
   };
 }
 
-/** As in the kernel, a filter on each pair of bytes comes first. Here it leads to a list of patterns, counted from 1. */
-const firstEndingWith = new Uint16Array(1 << 16);
-const nextPattern = new Uint16Array(1 + patterns.length);
-patterns.forEach((pattern, i) => {
-  const pair = (pattern.at(-2) << 8) | pattern.at(-1);
-  nextPattern[i + 1] = firstEndingWith[pair];
-  firstEndingWith[pair] = i + 1;
-});
+/** The kernel's own filter, which starts its table. What passes it is looked up by its last four bytes. */
+const filter = new Int32Array(patternTable(patterns).buffer, 0, 8192);
+const byEnding = new Map(patterns.map((pattern) => [Buffer.from(pattern).readInt32LE(pattern.length - 4), pattern]));
 
 function endsAt(bytes, start, last, pattern) {
-  let back = 2;
-  while (back < pattern.length && bytes[last - back] === pattern[pattern.length - 1 - back]) back++;
-  return back === pattern.length && last - back + 1 >= start;
+  return pattern !== undefined && last + 1 - pattern.length >= start && pattern.every((byte, i) => byte === bytes[last + 1 - pattern.length + i]);
 }
 
 function search(bytes, start) {
   const { length } = bytes;
-  for (let at = start, pair = 0; at < length; at++) {
-    pair = ((pair << 8) | bytes[at]) & 0xffff;
-    for (let i = firstEndingWith[pair]; i !== 0; i = nextPattern[i]) if (endsAt(bytes, start, at, patterns[i - 1])) return true;
+  for (let at = start, recent = 0; at < length; at++) {
+    recent = (recent >>> 8) | (bytes[at] << 24);
+    const bits = filter[Math.imul(recent >>> 16, 0x9e3779b1) >>> 19];
+    const mayEnd = (bits >> (recent & 15)) & (bits >> (16 + ((recent >> 8) & 15))) & 1;
+    if (mayEnd !== 0 && endsAt(bytes, start, at, byEnding.get(recent))) return true;
   }
   return false;
 }
@@ -72,5 +70,6 @@ export const WORKLOADS = {
 };
 
 export function framesFor({ frameBytes }, count) {
-  return Array.from({ length: count }, (_, number) => udpFrame(number, frameBytes));
+  const distinct = Array.from({ length: Math.min(count, DISTINCT_FRAMES) }, (_, number) => udpFrame(number, frameBytes));
+  return Array.from({ length: count }, (_, number) => distinct[number % distinct.length]);
 }

@@ -22,6 +22,8 @@ export interface TimingProfile {
   inPlacePacketNs: number;
   /** Of kernels and copies within device memory. */
   deviceRate: number;
+  /** What the offload stage spends on the event that ends a batch: recording it, and asking after it. */
+  hostEventNs: number;
   /** What the host spends on each packet of the offload stage, from its input port to its output port. */
   hostPacketNs: number;
   /** Of the host's own copies, into a staged batch and out of it. */
@@ -29,16 +31,17 @@ export interface TimingProfile {
 }
 
 export const H100_PROFILE: Readonly<TimingProfile> = {
-  submitNs: 2500,
+  submitNs: 4000,
   launchNs: 10_000,
   copyNs: 10_000,
   doorbellNs: 2000,
   copyRate: 45,
   copyEngines: 2,
-  inPlaceRate: 370 / 8,
+  inPlaceRate: 42,
   inPlacePacketNs: 1000 / 150,
   deviceRate: 2000,
-  hostPacketNs: 25,
+  hostEventNs: 4300,
+  hostPacketNs: 21.5,
   hostCopyRate: 10,
 };
 
@@ -84,8 +87,9 @@ export class TimingModel {
   }
 
   /** Keeps the host busy with the packets of a batch, before it can hand the batch over. */
-  handlePackets(now: number, packets: number, copiedBytes: number): void {
-    this.host.occupy(now, packets * this.profile.hostPacketNs + copiedBytes / this.profile.hostCopyRate);
+  handlePackets(now: number, packets: number, copiedBytes: number, events: number): void {
+    const { hostPacketNs, hostCopyRate, hostEventNs } = this.profile;
+    this.host.occupy(now, packets * hostPacketNs + copiedBytes / hostCopyRate + events * hostEventNs);
   }
 
   /** When work that the host hands over at `now` can start. The delay of one overlaps the work before it. */

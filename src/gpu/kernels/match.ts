@@ -10,7 +10,7 @@ export const GROUP_SIZE = 32;
 function child(table: Bytes, node: number, byte: number): number {
   const key = (node << 8) | byte;
   const slots = (table.length - PatternTable.FilterBytes) / PatternTable.EdgeBytes;
-  for (let slot = Math.imul(key, PatternTable.HashFactor) >>> PatternTable.HashShift; ; slot++) {
+  for (let slot = Math.imul(key, PatternTable.HashFactor) >>> PatternTable.EdgeShift; ; slot++) {
     const edge = PatternTable.FilterBytes + (slot & (slots - 1)) * PatternTable.EdgeBytes;
     const found = table.load32le(edge);
     if (found === key) return table.load32le(edge + 4);
@@ -18,42 +18,38 @@ function child(table: Bytes, node: number, byte: number): number {
   }
 }
 
-/** Whether a pattern ends with byte `last`. `recent` holds that byte, highest, and the three before it. */
-function endsPattern(payload: Bytes, table: Bytes, last: number, recent: number): boolean {
+function endsPattern(payload: Bytes, table: Bytes, last: number): boolean {
   let node = TrieNode.Root as number;
-  for (let back = 0; back <= last && node >= TrieNode.Root; back++) {
-    node = child(table, node, back < 4 ? (recent << (8 * back)) >>> 24 : payload.load8(last - back));
-  }
+  for (let back = 0; back <= last && node >= TrieNode.Root; back++) node = child(table, node, payload.load8(last - back));
   return node === TrieNode.Match;
 }
 
-/** Tries each byte of `word`, which starts at `at` and follows the word `before`. */
-function searchWord(payload: Bytes, table: Bytes, at: number, before: number, word: number): boolean {
-  let recent = before;
-  for (let i = 0; i < 4; i++) {
-    recent = (recent >>> 8) | ((word >>> (8 * i)) << 24);
-    const pair = recent >>> 16;
-    const mayEnd = (table.load8(pair >>> 3) >>> (pair & 7)) & 1;
-    // Before the payload's first byte, `at + i` has wrapped to a large number.
-    if (mayEnd && at + i < payload.length && endsPattern(payload, table, at + i, recent)) return true;
-  }
-  return false;
+/** 1 if a pattern could end with these four bytes, the last of which is highest. */
+function mayEnd(table: Bytes, recent: number): number {
+  const bits = table.load32le(4 * (Math.imul(recent >>> 16, PatternTable.HashFactor) >>> PatternTable.FilterShift));
+  return (bits >>> (recent & 15)) & (bits >>> (16 + ((recent >>> 8) & 15))) & 1;
+}
+
+/** A bit for each byte of `word`, which follows `before`. With no branch between them, the lookups overlap. */
+function candidatesIn(table: Bytes, before: number, word: number): number {
+  const early = mayEnd(table, (before >>> 8) | (word << 24)) | (mayEnd(table, (before >>> 16) | (word << 16)) << 1);
+  return early | (mayEnd(table, (before >>> 24) | (word << 8)) << 2) | (mayEnd(table, word) << 3);
 }
 
 function searchChunk(payload: Bytes, table: Bytes, chunk: number): boolean {
   const [first, second, third, fourth] = payload.loadChunk(chunk);
-  const at = 16 * chunk - payload.skew;
-  let before = 0;
-  if (chunk > 0) {
-    const [, , , last] = payload.loadChunk(chunk - 1);
-    before = last;
+  // No pattern reaches back past the first chunk, so any word will do before it.
+  const [, , , before] = payload.loadChunk(Math.max(chunk, 1) - 1);
+  let candidates = candidatesIn(table, before, first) | (candidatesIn(table, first, second) << 4);
+  candidates |= (candidatesIn(table, second, third) << 8) | (candidatesIn(table, third, fourth) << 12);
+  while (candidates !== 0) {
+    const byte = 31 - Math.clz32(candidates);
+    // Before the payload's first byte, this wraps to a large number.
+    const last = 16 * chunk + byte - payload.skew;
+    if (last < payload.length && endsPattern(payload, table, last)) return true;
+    candidates ^= 1 << byte;
   }
-  return (
-    searchWord(payload, table, at, before, first) ||
-    searchWord(payload, table, at + 4, first, second) ||
-    searchWord(payload, table, at + 8, second, third) ||
-    searchWord(payload, table, at + 12, third, fourth)
-  );
+  return false;
 }
 
 /** The size of the TCP or UDP header at `l4`, or 0 unless a whole one is there. */

@@ -45,12 +45,12 @@ function trieEdges(patterns: readonly Uint8Array[]): Map<number, number> {
   return edges;
 }
 
-function fillFilter(filter: Uint8Array, patterns: readonly Uint8Array[]): void {
-  for (const pattern of patterns) {
-    const row = pattern.at(-1)! << 5;
-    const before = pattern.at(-2);
-    if (before === undefined) filter.fill(0xff, row, row + 32);
-    else filter[row + (before >> 3)] |= 1 << (before & 7);
+/** Where a pattern is too short to have a byte, every byte passes. */
+function addToFilter(filter: Uint32Array, pattern: Uint8Array): void {
+  const half = (byte: number | undefined): number => (byte === undefined ? 0xffff : 1 << (byte & 15));
+  const bits = half(pattern.at(-4)) | (half(pattern.at(-3)) << 16);
+  for (let before = pattern.at(-2) ?? 0; before <= (pattern.at(-2) ?? 255); before++) {
+    filter[Math.imul((pattern.at(-1)! << 8) | before, PatternTable.HashFactor) >>> PatternTable.FilterShift] |= bits;
   }
 }
 
@@ -61,10 +61,11 @@ export function patternTable(patterns: readonly Uint8Array[]): Uint8Array {
   const edges = trieEdges(patterns);
   const slots = 2 ** Math.ceil(Math.log2(2 * edges.size + 1));
   const table = new Uint8Array(PatternTable.FilterBytes + slots * PatternTable.EdgeBytes);
-  fillFilter(table, patterns);
+  const filter = new Uint32Array(table.buffer, 0, PatternTable.FilterBytes / 4);
+  for (const pattern of patterns) addToFilter(filter, pattern);
   const words = new Uint32Array(table.buffer, PatternTable.FilterBytes);
   for (const [key, child] of edges) {
-    let slot = (Math.imul(key, PatternTable.HashFactor) >>> PatternTable.HashShift) & (slots - 1);
+    let slot = (Math.imul(key, PatternTable.HashFactor) >>> PatternTable.EdgeShift) & (slots - 1);
     while (words[2 * slot] !== 0) slot = (slot + 1) & (slots - 1);
     words.set([key, child], 2 * slot);
   }

@@ -32,6 +32,7 @@ export class Conveyor {
   private readonly batches: Batch[] = [];
   private readonly transports: Transport[] = [];
   private readonly pools: (PinnedPool | undefined)[];
+  private readonly eventsPerBatch: number;
   private oldest = 0;
 
   constructor(
@@ -43,6 +44,7 @@ export class Conveyor {
     const grid = persistentGrid(job, packets);
     const mailboxBytes = mode === 'persistent' ? Mailbox.LineBytes * (1 + grid.blocks) : 0;
     const stagingBytes = Math.max(packets * STAGING_BYTES[mode], POOL_CAPABILITIES.maxLen);
+    this.eventsPerBatch = mode === 'persistent' ? 0 : 1;
     this.pools = mode === 'staged' ? [] : pinPools(runtime, job.device);
     for (let i = 0; i < inFlight; i++) {
       const batch = new Batch(job.device, runtime.thread, { packets, mailboxBytes, stagingBytes });
@@ -102,6 +104,6 @@ export class Conveyor {
   private modelHostWork({ count, isStaged, stagedBytes }: Batch): void {
     const { device, writesPackets } = this.job;
     const copiedBytes = isStaged ? stagedBytes * (writesPackets ? 2 : 1) : 0;
-    if (device instanceof EmulatedDevice) device.model.handlePackets(device.now(), count, copiedBytes);
+    if (device instanceof EmulatedDevice) device.model.handlePackets(device.now(), count, copiedBytes, this.eventsPerBatch);
   }
 }
