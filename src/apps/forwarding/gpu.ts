@@ -1,7 +1,7 @@
 import { BroadcastChannel, receiveMessageOnPort } from 'node:worker_threads';
 import { Option } from 'commander';
 import type { GpuStageOptions } from '../../gpu/index.js';
-import { OdpError, plainText } from '../../index.js';
+import { filesOf, OdpError, plainText } from '../../index.js';
 import { decimalOption, integerOption } from '../options.js';
 import type { GpuWork, StageSetup } from './gpu-stage.js';
 import type { Feature, Outcome, Plan } from './plan.js';
@@ -97,6 +97,7 @@ export const gpu: Feature<GpuFlags> = {
       factory: 'reportingGpuStage',
       options: setup,
     });
+    if (timeline !== undefined) plan.onOpen.push(({ odp }) => void filesOf(odp).claims.claimOutput(timeline));
     plan.onClosed.push(async (outcome) => {
       const work = collect(channel);
       addToOutcome(outcome, work);

@@ -1,10 +1,12 @@
 // Finds the kernel that `--gpu` names, and reads its arguments.
+import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { OdpError } from '../../base/errors.js';
-import { readBounded } from '../../base/list-files.js';
+import { readBounded, readLines } from '../../base/list-files.js';
 import { parseInteger } from '../../base/validate.js';
 import { readKernel, type KernelSource } from '../compiler/compile.js';
-import { patternsFrom, patternTable } from './patterns.js';
+import { parsePattern, patternTable } from './patterns.js';
+import { parseRoute, routeTable } from './routes.js';
 
 /** A number, or bytes that are copied to the device. */
 export type PacketKernelArgument = number | Uint8Array;
@@ -28,16 +30,34 @@ type BuiltIn = Pick<PacketKernel, 'dropReason'> & {
 const BUILT_IN: Record<string, BuiltIn> = {
   macswap: { dropReason: 'kernel-drop' },
   checksum: { dropReason: 'bad-checksum' },
+  route: {
+    dropReason: 'no-route',
+    usage: 'route=10.0.0.0/8:1,0.0.0.0/0:0 or route=@FILE',
+    prepare: (arg) => routeTable(listFrom(arg, parseRoute)),
+  },
   match: {
     dropReason: 'pattern-match',
     usage: 'match=TEXT,TEXT or match=@FILE',
-    prepare: (arg) => ({ args: [patternTable(patternsFrom(arg))] }),
+    prepare: (arg) => ({ args: [patternTable(listFrom(arg, parsePattern))] }),
   },
 };
 
+const MAX_LIST_BYTES = 64 << 20;
 const MAX_FILE_BYTES = 256 << 20;
 const KERNEL_FILE = /^([^=]+?\.[cm]?[jt]s)(?:=(.*))?$/is;
 const NAMED = /^([^=]*)(?:=(.*))?$/s;
+
+/** `arg` is `@FILE`, with an item on each line, or else items between commas that are outside quotes. */
+function listFrom<T>(arg: string, parse: (item: string) => T): T[] {
+  if (arg.startsWith('@')) {
+    const items = readLines(arg.slice(1), MAX_LIST_BYTES, parse);
+    if (items.length === 0) throw new OdpError('BAD_ARGUMENT', `${arg.slice(1)} has only comments and blank lines`);
+    return items;
+  }
+  // Searching for a file's name, when its contents were meant, would find nothing and say nothing.
+  if (existsSync(arg)) throw new OdpError('BAD_ARGUMENT', `write @${arg} for that file, or "${arg}" in quotes for the text`);
+  return (`${arg},`.match(/\s*"[^"]*"\s*,|[^,]*,/g) ?? []).map((item) => parse(item.slice(0, -1).trim()));
+}
 
 function builtIn(name: string, arg: string | undefined): PacketKernel {
   if (!Object.hasOwn(BUILT_IN, name)) {

@@ -1,4 +1,3 @@
-import { readLines } from '../../base/list-files.js';
 import { badArgument } from '../../base/validate.js';
 import { PatternTable, TrieNode } from './pattern-layout.js';
 
@@ -7,7 +6,7 @@ const MAX_PATTERN_BYTES = 256;
 const MAX_TOTAL_BYTES = 1 << 20;
 
 /** Reads text with bytes in hex between bars, as Snort does. Quotes keep its outer spaces, and a comment may follow. */
-function parsePattern(typed: string): Uint8Array {
+export function parsePattern(typed: string): Uint8Array {
   const refuse = (wanted: string): Error => badArgument('a pattern', wanted, typed.slice(0, 80));
   const parts = (/^"(.*?)"(\s+#.*)?$/s.exec(typed)?.[1] ?? typed).split('|');
   if (parts.length % 2 === 0) throw refuse('text with its hex between two bars (a bar itself is |7c|)');
@@ -20,14 +19,6 @@ function parsePattern(typed: string): Uint8Array {
   const pattern = Buffer.concat(pieces);
   if (pattern.length === 0 || pattern.length > MAX_PATTERN_BYTES) throw refuse(`1 to ${MAX_PATTERN_BYTES} bytes long`);
   return pattern;
-}
-
-/** `arg` is patterns between commas, or `@FILE` with one on each line. */
-export function patternsFrom(arg: string): Uint8Array[] {
-  if (!arg.startsWith('@')) return arg.split(/,(?=(?:[^"]*"[^"]*")*[^"]*$)/).map((it) => parsePattern(it.trim()));
-  const patterns = readLines(arg.slice(1), 8 * MAX_TOTAL_BYTES, parsePattern);
-  if (patterns.length === 0) throw badArgument('a file of patterns', 'one with a pattern in it', arg.slice(1));
-  return patterns;
 }
 
 /** Shorter patterns go in first, so that one which ends with another adds nothing. */

@@ -1,0 +1,21 @@
+// Kernel source. The table is that of proto/prefix-table.ts.
+import { Ip4 } from '../../proto/wire.js';
+import { DROP, PASS, port, type Bytes, type Verdict } from '../compiler/language.js';
+import { ipv4HeaderSize, networkOffset } from './headers.js';
+
+export const MIN_LENGTH = 14;
+
+const ROOT = 16;
+const NODE_BITS = 4;
+
+/** Sends an IPv4 packet to the port of its longest prefix, and drops it if there is none. Other frames pass. */
+export default function route(frame: Bytes, routes: Bytes): Verdict {
+  const l3 = networkOffset(frame);
+  if (ipv4HeaderSize(frame, l3) === 0) return PASS;
+  const address = frame.load32be(l3 + Ip4.Destination);
+  let bits = routes.load32le(0);
+  let entry = routes.load32le(4 * (ROOT + (address >>> (32 - bits))));
+  // A negative entry is a link.
+  for (; entry >>> 31; bits += NODE_BITS) entry = routes.load32le(4 * (((address << bits) >>> (32 - NODE_BITS)) - entry));
+  return entry === 0 ? DROP : port(entry - 1);
+}

@@ -1,0 +1,112 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import test from 'ava';
+import { buildFrame } from 'odp-emu';
+import { pcapBytes } from '../support/capture-bytes.js';
+import { readAll } from '../support/captures.js';
+import { runCommand } from '../support/command.js';
+import { scratchFolder } from '../support/files.js';
+import { deviceKinds } from '../support/gpu-devices.js';
+import { numberedFrames } from '../support/instance.js';
+import { macswap } from '../support/kernel-references.js';
+
+const udp = (dst, payload = 'plain') => buildFrame().ipv4({ dst }).udp().payload(payload).toBytes();
+
+/** Runs `odp-emu run` from a capture of `frames` to another, in a folder that also has `files`. */
+async function forward(t, frames, flags, files = {}) {
+  const cwd = scratchFolder(t);
+  const capture = pcapBytes(frames.map((bytes, i) => ({ bytes, seconds: 1_700_000_000, fraction: i })));
+  for (const [name, content] of Object.entries({ 'in.pcap': capture, ...files })) writeFileSync(join(cwd, name), content);
+  const result = await runCommand(['run', '--in', 'in.pcap', '--out', 'out.pcap', '--json', ...flags], { cwd });
+  const written = existsSync(join(cwd, 'out.pcap')) ? readAll(join(cwd, 'out.pcap')) : undefined;
+  return { ...result, cwd, written, report: result.stdout && JSON.parse(result.stdout) };
+}
+
+for (const device of deviceKinds) {
+  test(`${device}: 70 packets and the end of the input leave as batches of 64 and 6, with a timeline`, async (t) => {
+    const frames = [...numberedFrames(68), new Uint8Array(0), Uint8Array.of(1, 2, 3)].map((frame) => Buffer.from(frame));
+    const flags = ['--gpu', 'macswap', '--device', device, '--gpu-batch', '64', '--gpu-timeout-us', '1e8', '--timeline', 't.json'];
+    const { status, report, written, cwd } = await forward(t, frames, flags);
+    t.is(status, 0);
+    t.like(report, { sent: 70, held: 0, leaked: 0, gpu: [{ batches: 2, partialBatches: 1, device: { kind: device } }] });
+    frames.forEach(macswap);
+    t.deepEqual(written.frames, frames);
+    t.deepEqual(written.records.map(({ time }) => time), readAll(join(cwd, 'in.pcap')).records.map(({ time }) => time));
+    const { traceEvents } = JSON.parse(readFileSync(join(cwd, 't.json')));
+    t.deepEqual(traceEvents.filter(({ cat }) => cat === 'kernel').map(({ name }) => name), ['macswap', 'macswap']);
+  });
+
+  test(`${device}: a fault exits 1 with its report and balanced accounts`, async (t) => {
+    const kernel = 'export default function (packet, margin) {\n  packet.load8(packet.length - margin);\n}';
+    const { status, stderr, report } = await forward(t, numberedFrames(1), ['--gpu', './k.js=0', '--device', device], { 'k.js': kernel });
+    t.is(status, 1);
+    t.regex(stderr, /^odp-emu: out-of-bounds: .*k\.js:2.*offset 60, packet 1\)\n$/);
+    t.like(report, { received: 1, sent: 0, dropped: { 'stage-failed': 1 }, held: 0, leaked: 0, warnings: [] });
+  });
+
+  test(`${device}: frames circulate on a loop port, and none is lost`, async (t) => {
+    const { status, stdout } = await runCommand(['l2fwd', '--if', 'loop0', '-t', '0.2', '--gpu', 'checksum', '--device', device, '--json']);
+    const { sent, created, received, dropped, gpu } = JSON.parse(stdout);
+    t.deepEqual({ status, dropped, sent, packets: gpu[0].packets }, { status: 0, dropped: {}, sent: received + created, packets: received });
+    t.true(received > 0);
+  });
+}
+
+test('a virtual run repeats exactly, modelled times included', async (t) => {
+  const flags = ['--gpu', 'macswap', '--gpu-mode', 'persistent', '--gpu-batch', '16', '--clock', 'virtual'];
+  const [first, second] = await Promise.all([1, 2].map(() => forward(t, numberedFrames(100), flags)));
+  t.deepEqual(first.report.gpu, second.report.gpu);
+  t.like(first.report, { sent: 100, gpu: [{ device: { times: 'modelled' } }] });
+});
+
+test('routes come from the flag, or from a file as people type it', async (t) => {
+  const frames = ['10.1.1.1', '10.2.2.2', '10.2.3.4', '192.0.2.1'].map((dst) => udp(dst));
+  const routes = '\ufeff# routes\r\n\r\n10.0.0.0/8\t1  # lab\r\n  10.2.0.0/16, 0\r\n10.2.3.4:1';
+  for (const kernel of ['route=10.0.0.0/8:1, 10.2.0.0/16:0,10.2.3.4:1', 'route=@routes.txt']) {
+    const { report } = await forward(t, frames, ['--if', 'null:0', '--gpu', kernel], { 'routes.txt': routes });
+    t.like(report, { dropped: { 'no-route': 1 }, ports: [{ sent: 1 }, { sent: 2 }] }, kernel);
+  }
+});
+
+test('patterns come from the flag, or from a file as people type it', async (t) => {
+  const frames = ['GET /a', 'x\r\ny', 'a, b ', 'a, b', 'é', '#', 'none'].map((payload) => udp('192.0.2.1', payload));
+  const patterns = '\ufeff# patterns\r\nGET /\r\n\r\n\tx|0d 0A|y\r\n"a, b " # with its space\r\né\r\n|23|';
+  for (const kernel of ['match=GET /,x|0d0a|y, "a, b ",é,#', 'match=@patterns.txt']) {
+    const { report, written } = await forward(t, frames, ['--gpu', kernel], { 'patterns.txt': patterns });
+    t.deepEqual(report.dropped, { 'pattern-match': 5 }, kernel);
+    t.deepEqual(written.frames, [frames[3], frames[6]].map((frame) => Buffer.from(frame)));
+  }
+});
+
+const REFUSALS = [
+  [['--gpu', 'route=@list'], '# x\n10.0.0.0/8 0\n\n10.0.0.0/40 0', /^list:4: a prefix length/],
+  [['--gpu', 'route=10.0.0.0/8:1'], '', /route's port must be from 0 to 0, got 1/],
+  [['--gpu', 'match=@list'], 'good\n|4|', /^list:2: a pattern must be pairs of hex digits/],
+  [['--gpu', 'match=@list'], Buffer.from('\ufeffwide', 'utf16le'), /^list:1: .*not UTF-8/],
+  [['--gpu', 'match=@list'], '# nothing', /only comments/],
+  [['--gpu', 'match=list'], 'text', /write @list for that file/],
+  [['--gpu', 'match=a,,b'], '', /1 to 256 bytes/],
+  [['--device', 'cuda'], '', /--device needs --gpu/],
+  [['--gpu', 'macswap', '--timeline', 'in.pcap'], '', /in\.pcap/],
+  [['--gpu', 'macswap', '--timeline', 'missing/t.json'], '', /cannot write missing/],
+];
+
+for (const [flags, list, cause] of REFUSALS) {
+  test(`${flags.join(' ')} is refused in one line: ${cause.source}`, async (t) => {
+    const { status, stdout, stderr, written } = await forward(t, numberedFrames(1), flags, { list });
+    t.deepEqual({ status, stdout, written }, { status: 2, stdout: '', written: undefined });
+    t.regex(stderr, /^odp-emu: [^\n]*\n$/);
+    t.regex(stderr.slice('odp-emu: '.length), cause);
+  });
+}
+
+// Where the library is installed, these variables hide its devices.
+const HIDING = { cuda: { CUDA_VISIBLE_DEVICES: '-1' }, opencl: { OCL_ICD_VENDORS: '/nonexistent' } };
+
+for (const [device, env] of Object.entries(HIDING)) {
+  test(`without a ${device} device the command says what to install, and does not fall back`, async (t) => {
+    const { status, stdout, stderr } = await runCommand(['run', '--if', 'loop0', '--gpu', 'macswap', '--device', device], { env });
+    t.deepEqual({ status, stdout }, { status: 2, stdout: '' });
+    t.regex(stderr, /^odp-emu: [^\n]*install[^\n]*\n$/);
+  });
+}
