@@ -12,7 +12,15 @@ function pairAt(ring: usize, mask: u32, place: u32): usize {
 }
 
 /** The output ports are at `outputs`, one every `outputStride` bytes (0 when all share one). */
-export function holdBurst(ring: usize, mask: u32, first: u32, count: u32, burst: usize, outputs: usize, outputStride: usize): void {
+export function holdBurst(
+  ring: usize,
+  mask: u32,
+  first: u32,
+  count: u32,
+  burst: usize,
+  outputs: usize,
+  outputStride: usize,
+): void {
   for (let i: u32 = 0; i < count; i++) {
     const pair = pairAt(ring, mask, first + i);
     store<i32>(pair, load<i32>(burst + i * 4));
@@ -28,7 +36,15 @@ function writeEntry(entry: usize, address: u32, descriptor: usize, place: u32): 
 }
 
 /** Lists the packets where they lie. Fails on one that is segmented, shares its bytes, or is outside the pool. */
-export function listInPlace(ring: usize, mask: u32, first: u32, count: u32, entries: usize, pool: u32, poolBytes: u32): bool {
+export function listInPlace(
+  ring: usize,
+  mask: u32,
+  first: u32,
+  count: u32,
+  entries: usize,
+  pool: u32,
+  poolBytes: u32,
+): bool {
   for (let i: u32 = 0; i < count; i++) {
     const descriptor = descriptorOf(load<i32>(pairAt(ring, mask, first + i)));
     const offset = load<u32>(descriptor, Field.Data * 4) - pool;
@@ -43,7 +59,16 @@ export function listInPlace(ring: usize, mask: u32, first: u32, count: u32, entr
  * Copies packets to `area`, from `offset` on, each in one piece at a multiple of 16 bytes, and lists them. Returns how
  * many fitted below `limit`, and leaves as a result the offset that it reached.
  */
-export function stagePackets(ring: usize, mask: u32, first: u32, count: u32, entries: usize, area: usize, offset: u32, limit: u32): u32 {
+export function stagePackets(
+  ring: usize,
+  mask: u32,
+  first: u32,
+  count: u32,
+  entries: usize,
+  area: usize,
+  offset: u32,
+  limit: u32,
+): u32 {
   let staged: u32 = 0;
   for (; staged < count; staged++) {
     const head = descriptorOf(load<i32>(pairAt(ring, mask, first + staged)));
@@ -79,7 +104,17 @@ export function unstagePackets(ring: usize, mask: u32, first: u32, count: u32, e
  * Fills a burst and its outputs by the verdicts, with `gone` for a packet that goes to none of the `ports`.
  * Returns whether all have the same output.
  */
-export function applyVerdicts(ring: usize, mask: u32, first: u32, count: u32, verdicts: usize, ports: u32, gone: i32, burst: usize, outputs: usize): bool {
+export function applyVerdicts(
+  ring: usize,
+  mask: u32,
+  first: u32,
+  count: u32,
+  verdicts: usize,
+  ports: u32,
+  gone: i32,
+  burst: usize,
+  outputs: usize,
+): bool {
   let anyBits: i32 = 0;
   let allBits: i32 = -1;
   for (let i: u32 = 0; i < count; i++) {

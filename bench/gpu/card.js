@@ -23,7 +23,10 @@ for (const work of ['macswap', 'checksum', 'match']) {
       const delay = await measure({ measure: 'latency', seconds: 0.2, ...setting });
       points.push({ ...setting, ...rate, ...delay });
       console.log(Object.values(points.at(-1)).join('\t'));
-      writeFileSync(path, JSON.stringify({ card, host: cpus()[0].model, node: process.versions.node, copyGbps, points }));
+      writeFileSync(
+        path,
+        JSON.stringify({ card, host: cpus()[0].model, node: process.versions.node, copyGbps, points }),
+      );
     }
   }
 }

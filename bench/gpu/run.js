@@ -3,6 +3,10 @@ import { execute } from '../harness.js';
 
 /** Runs `measure.js` in a fresh process, and rounds its figures. */
 export async function measure(setting) {
-  const { stdout } = await execute([process.execPath, join(import.meta.dirname, 'measure.js'), JSON.stringify(setting)]);
+  const { stdout } = await execute([
+    process.execPath,
+    join(import.meta.dirname, 'measure.js'),
+    JSON.stringify(setting),
+  ]);
   return JSON.parse(stdout, (_, value) => (typeof value === 'number' ? Number(value.toPrecision(4)) : value));
 }

@@ -33,7 +33,11 @@ const filter = new Int32Array(patternTable(patterns).buffer, 0, 8192);
 const byEnding = new Map(patterns.map((pattern) => [Buffer.from(pattern).readInt32LE(pattern.length - 4), pattern]));
 
 function endsAt(bytes, start, last, pattern) {
-  return pattern !== undefined && last + 1 - pattern.length >= start && pattern.every((byte, i) => byte === bytes[last + 1 - pattern.length + i]);
+  return (
+    pattern !== undefined &&
+    last + 1 - pattern.length >= start &&
+    pattern.every((byte, i) => byte === bytes[last + 1 - pattern.length + i])
+  );
 }
 
 function search(bytes, start) {
@@ -70,6 +74,8 @@ export const WORKLOADS = {
 };
 
 export function framesFor({ frameBytes }, count) {
-  const distinct = Array.from({ length: Math.min(count, DISTINCT_FRAMES) }, (_, number) => udpFrame(number, frameBytes));
+  const distinct = Array.from({ length: Math.min(count, DISTINCT_FRAMES) }, (_, number) =>
+    udpFrame(number, frameBytes),
+  );
   return Array.from({ length: count }, (_, number) => distinct[number % distinct.length]);
 }

@@ -33,7 +33,7 @@ export function readLines<T>(path: string, maxBytes: number, parse: (line: strin
       return line === '' || line.startsWith('#') ? [] : [parse(line)];
     } catch (error) {
       if (!(error instanceof OdpError)) throw error;
-      throw new OdpError(error.code, plainText(`${path}:${index + 1}: ${error.message}`));
+      throw new OdpError(error.code, plainText(`${path}, line ${index + 1}: ${error.message}`));
     }
   });
 }

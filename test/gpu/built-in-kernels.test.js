@@ -1,6 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
+import { buildFrame } from 'odp-emu';
 import { Random } from '../../dist/base/random.js';
 import { readAll } from '../support/captures.js';
 import { corpusFiles, readTable, scratchFolder } from '../support/files.js';
@@ -21,10 +22,10 @@ const corpusFrames = captures
   .filter(({ length }) => length > 0 && length <= LOOP_MAX_LEN);
 
 /** Nested prefixes about the frames' destinations, no two alike. */
-function randomRoutes() {
+function randomRoutes(count) {
   const routes = new Map();
-  while (routes.size < 200) {
-    const length = 17 + random.below(1 + random.below(16));
+  while (routes.size < count) {
+    const length = 19 + random.below(1 + random.below(14));
     const near = [10, 172, 192][random.below(3)] * 2 ** 24 + random.below(1 << 18);
     const address = near - (near % 2 ** (32 - length));
     const prefix = `${[24, 16, 8, 0].map((shift) => (address >>> shift) & 255).join('.')}/${length}`;
@@ -43,7 +44,7 @@ function patternFrom(frame, i) {
   return piece;
 }
 
-const routes = randomRoutes();
+const routes = randomRoutes(200);
 const patterns = frames
   .slice(0, 400)
   .filter(({ length }) => length > 80)
@@ -119,6 +120,24 @@ for (const device of deviceKinds) {
     }
   }
 }
+
+test.serial('route agrees with the CPU on a table so large that it has a wider root', (t) => {
+  const many = randomRoutes(9000);
+  const kernel = `route=@${listFile(
+    t,
+    many.map(({ prefix, port }) => `${prefix} ${port}`),
+  )}`;
+  compare(t, offloadRig(t, { kernel }, { checks: false }), frames.slice(0, 200), reference.route(many));
+});
+
+test.serial('match finds a pattern of one byte, at either end of a payload and nowhere else', (t) => {
+  const given = ['q', 'qaaa', `${'a'.repeat(40)}q`, 'aaa', ''].map((text) =>
+    Buffer.from(buildFrame().ipv4({ ttl: 0x71 }).udp().payload(text).toBytes()),
+  );
+  const rig = offloadRig(t, { kernel: 'match=q,|00|' });
+  compare(t, rig, given, reference.match([Buffer.from('q'), Buffer.alloc(1)]));
+  t.deepEqual(rig.pipeline.report().dropped, { 'pattern-match': 3 });
+});
 
 const WRONG = ['0', '4'];
 

@@ -16,7 +16,8 @@ const udp = (dst, payload = 'plain') => buildFrame().ipv4({ dst }).udp().payload
 async function forward(t, frames, flags, files = {}) {
   const cwd = scratchFolder(t);
   const capture = pcapBytes(frames.map((bytes, i) => ({ bytes, seconds: 1_700_000_000, fraction: i })));
-  for (const [name, content] of Object.entries({ 'in.pcap': capture, ...files })) writeFileSync(join(cwd, name), content);
+  for (const [name, content] of Object.entries({ 'in.pcap': capture, ...files }))
+    writeFileSync(join(cwd, name), content);
   const result = await runCommand(['run', '--in', 'in.pcap', '--out', 'out.pcap', '--json', ...flags], { cwd });
   const written = existsSync(join(cwd, 'out.pcap')) ? readAll(join(cwd, 'out.pcap')) : undefined;
   return { ...result, cwd, written, report: result.stdout && JSON.parse(result.stdout) };
@@ -24,30 +25,70 @@ async function forward(t, frames, flags, files = {}) {
 
 for (const device of deviceKinds) {
   test(`${device}: 70 packets and the end of the input leave as batches of 64 and 6, with a timeline`, async (t) => {
-    const frames = [...numberedFrames(68), new Uint8Array(0), Uint8Array.of(1, 2, 3)].map((frame) => Buffer.from(frame));
-    const flags = ['--gpu', 'macswap', '--device', device, '--gpu-batch', '64', '--gpu-timeout-us', '1e8', '--timeline', 't.json'];
+    const frames = [...numberedFrames(68), new Uint8Array(0), Uint8Array.of(1, 2, 3)].map((frame) =>
+      Buffer.from(frame),
+    );
+    const flags = [
+      '--gpu',
+      'macswap',
+      '--device',
+      device,
+      '--gpu-batch',
+      '64',
+      '--gpu-timeout-us',
+      '1e8',
+      '--timeline',
+      't.json',
+    ];
     const { status, report, written, cwd } = await forward(t, frames, flags);
     t.is(status, 0);
-    t.like(report, { sent: 70, held: 0, leaked: 0, gpu: [{ batches: 2, partialBatches: 1, device: { kind: device } }] });
+    t.like(report, {
+      sent: 70,
+      held: 0,
+      leaked: 0,
+      gpu: [{ batches: 2, partialBatches: 1, device: { kind: device } }],
+    });
     frames.forEach(macswap);
     t.deepEqual(written.frames, frames);
-    t.deepEqual(written.records.map(({ time }) => time), readAll(join(cwd, 'in.pcap')).records.map(({ time }) => time));
+    t.deepEqual(
+      written.records.map(({ time }) => time),
+      readAll(join(cwd, 'in.pcap')).records.map(({ time }) => time),
+    );
     const { traceEvents } = JSON.parse(readFileSync(join(cwd, 't.json')));
-    t.deepEqual(traceEvents.filter(({ cat }) => cat === 'kernel').map(({ name }) => name), ['macswap', 'macswap']);
+    t.deepEqual(
+      traceEvents.filter(({ cat }) => cat === 'kernel').map(({ name }) => name),
+      ['macswap', 'macswap'],
+    );
   });
 
   test(`${device}: a fault exits 1 with its report and balanced accounts`, async (t) => {
     const kernel = 'export default function (packet, margin) {\n  packet.load8(packet.length - margin);\n}';
-    const { status, stderr, report } = await forward(t, numberedFrames(1), ['--gpu', './k.js=0', '--device', device], { 'k.js': kernel });
+    const { status, stderr, report } = await forward(t, numberedFrames(1), ['--gpu', './k.js=0', '--device', device], {
+      'k.js': kernel,
+    });
     t.is(status, 1);
     t.regex(stderr, /^odp-emu: out-of-bounds: .*k\.js:2.*offset 60, packet 1\)\n$/);
     t.like(report, { received: 1, sent: 0, dropped: { 'stage-failed': 1 }, held: 0, leaked: 0, warnings: [] });
   });
 
   test(`${device}: frames circulate on a loop port, and none is lost`, async (t) => {
-    const { status, stdout } = await runCommand(['l2fwd', '--if', 'loop0', '-t', '0.2', '--gpu', 'checksum', '--device', device, '--json']);
+    const { status, stdout } = await runCommand([
+      'l2fwd',
+      '--if',
+      'loop0',
+      '-t',
+      '0.2',
+      '--gpu',
+      'checksum',
+      '--device',
+      device,
+      '--json',
+    ]);
     const { sent, created, received, dropped, gpu } = JSON.parse(stdout);
-    t.deepEqual({ status, dropped, sent, packets: gpu[0].packets }, { status: 0, dropped: {}, sent: received + created, packets: received });
+    t.deepEqual(
+      { status, dropped, sent, packets: gpu[0].packets },
+      { status: 0, dropped: {}, sent: received + created, packets: received },
+    );
     t.true(received > 0);
   });
 }
@@ -74,15 +115,18 @@ test('patterns come from the flag, or from a file as people type it', async (t) 
   for (const kernel of ['match=GET /,x|0d0a|y, "a, b ",é,#', 'match=@patterns.txt']) {
     const { report, written } = await forward(t, frames, ['--gpu', kernel], { 'patterns.txt': patterns });
     t.deepEqual(report.dropped, { 'pattern-match': 5 }, kernel);
-    t.deepEqual(written.frames, [frames[3], frames[6]].map((frame) => Buffer.from(frame)));
+    t.deepEqual(
+      written.frames,
+      [frames[3], frames[6]].map((frame) => Buffer.from(frame)),
+    );
   }
 });
 
 const REFUSALS = [
-  [['--gpu', 'route=@list'], '# x\n10.0.0.0/8 0\n\n10.0.0.0/40 0', /^list:4: a prefix length/],
+  [['--gpu', 'route=@list'], '# x\n10.0.0.0/8 0\n\n10.0.0.0/40 0', /^list, line 4: a prefix length/],
   [['--gpu', 'route=10.0.0.0/8:1'], '', /route's port must be from 0 to 0, got 1/],
-  [['--gpu', 'match=@list'], 'good\n|4|', /^list:2: a pattern must be pairs of hex digits/],
-  [['--gpu', 'match=@list'], Buffer.from('\ufeffwide', 'utf16le'), /^list:1: .*not UTF-8/],
+  [['--gpu', 'match=@list'], 'good\n|4|', /^list, line 2: a pattern must be pairs of hex digits/],
+  [['--gpu', 'match=@list'], Buffer.from('\ufeffwide', 'utf16le'), /^list, line 1: .*not UTF-8/],
   [['--gpu', 'match=@list'], '# nothing', /only comments/],
   [['--gpu', 'match=list'], 'text', /write @list for that file/],
   [['--gpu', 'match=a,,b'], '', /1 to 256 bytes/],
@@ -105,7 +149,10 @@ const HIDING = { cuda: { CUDA_VISIBLE_DEVICES: '-1' }, opencl: { OCL_ICD_VENDORS
 
 for (const [device, env] of Object.entries(HIDING)) {
   test(`without a ${device} device the command says what to install, and does not fall back`, async (t) => {
-    const { status, stdout, stderr } = await runCommand(['run', '--if', 'loop0', '--gpu', 'macswap', '--device', device], { env });
+    const { status, stdout, stderr } = await runCommand(
+      ['run', '--if', 'loop0', '--gpu', 'macswap', '--device', device],
+      { env },
+    );
     t.deepEqual({ status, stdout }, { status: 2, stdout: '' });
     t.regex(stderr, /^odp-emu: [^\n]*install[^\n]*\n$/);
   });

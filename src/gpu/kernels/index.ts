@@ -55,7 +55,8 @@ function listFrom<T>(arg: string, parse: (item: string) => T): T[] {
     return items;
   }
   // Searching for a file's name, when its contents were meant, would find nothing and say nothing.
-  if (existsSync(arg)) throw new OdpError('BAD_ARGUMENT', `write @${arg} for that file, or "${arg}" in quotes for the text`);
+  if (existsSync(arg))
+    throw new OdpError('BAD_ARGUMENT', `write @${arg} for that file, or "${arg}" in quotes for the text`);
   return (`${arg},`.match(/\s*"[^"]*"\s*,|[^,]*,/g) ?? []).map((item) => parse(item.slice(0, -1).trim()));
 }
 

@@ -20,7 +20,8 @@ function child(table: Bytes, node: number, byte: number): number {
 
 function endsPattern(payload: Bytes, table: Bytes, last: number): boolean {
   let node = TrieNode.Root as number;
-  for (let back = 0; back <= last && node >= TrieNode.Root; back++) node = child(table, node, payload.load8(last - back));
+  for (let back = 0; back <= last && node >= TrieNode.Root; back++)
+    node = child(table, node, payload.load8(last - back));
   return node === TrieNode.Match;
 }
 

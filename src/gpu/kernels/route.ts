@@ -16,6 +16,7 @@ export default function route(frame: Bytes, routes: Bytes): Verdict {
   let bits = routes.load32le(0);
   let entry = routes.load32le(4 * (ROOT + (address >>> (32 - bits))));
   // A negative entry is a link.
-  for (; entry >>> 31; bits += NODE_BITS) entry = routes.load32le(4 * (((address << bits) >>> (32 - NODE_BITS)) - entry));
+  for (; entry >>> 31; bits += NODE_BITS)
+    entry = routes.load32le(4 * (((address << bits) >>> (32 - NODE_BITS)) - entry));
   return entry === 0 ? DROP : port(entry - 1);
 }

@@ -10,8 +10,12 @@ interface Route {
 
 /** Reads a prefix and a port's position, with spaces, a colon or a comma between. A comment may follow. */
 export function parseRoute(typed: string): Route {
-  const fields = typed.split('#')[0].trim().split(/\s*[\s:,]\s*/);
-  if (fields.length !== 2) throw badArgument('a route', 'an IPv4 prefix and a port, like 10.0.0.0/8:1', typed.slice(0, 80));
+  const fields = typed
+    .split('#')[0]
+    .trim()
+    .split(/\s*[\s:,]\s*/);
+  if (fields.length !== 2)
+    throw badArgument('a route', 'an IPv4 prefix and a port, like 10.0.0.0/8:1', typed.slice(0, 80));
   return { prefix: parsePrefix(fields[0]), port: parseInteger("a route's port", fields[1], 0, LAST_PORT) };
 }
 

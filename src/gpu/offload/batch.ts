@@ -68,7 +68,8 @@ export class Batch {
 
   /** Copies the staged bytes back into their packets, which are the oldest held. */
   unstage({ ring, mask, first }: HeldPackets): void {
-    if (this.routines.unstagePackets(ring, mask, first, this.count, this.address + this.entriesAt, this.address)) return;
+    if (this.routines.unstagePackets(ring, mask, first, this.count, this.address + this.entriesAt, this.address))
+      return;
     throw new OdpError('BAD_HANDLE', 'a kernel that writes was given a packet that shares its bytes with another');
   }
 

@@ -104,6 +104,7 @@ export class Conveyor {
   private modelHostWork({ count, isStaged, stagedBytes }: Batch): void {
     const { device, writesPackets } = this.job;
     const copiedBytes = isStaged ? stagedBytes * (writesPackets ? 2 : 1) : 0;
-    if (device instanceof EmulatedDevice) device.model.handlePackets(device.now(), count, copiedBytes, this.eventsPerBatch);
+    if (device instanceof EmulatedDevice)
+      device.model.handlePackets(device.now(), count, copiedBytes, this.eventsPerBatch);
   }
 }

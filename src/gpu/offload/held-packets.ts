@@ -50,7 +50,15 @@ export class HeldPackets {
     const { count, burst, outputs } = batch;
     const stride = batch.output === Output.Mixed ? 4 : 0;
     if (stride === 0) outputs.handles[0] = batch.output;
-    this.routines.holdBurst(this.ring, this.mask, (this.first + this.count) | 0, count, burst.address, outputs.address, stride);
+    this.routines.holdBurst(
+      this.ring,
+      this.mask,
+      (this.first + this.count) | 0,
+      count,
+      burst.address,
+      outputs.address,
+      stride,
+    );
     batch.clear();
     this.count += count;
     runner.held += count;
@@ -63,7 +71,17 @@ export class HeldPackets {
     for (let done = 0; done < count; done += burst.capacity) {
       const size = Math.min(count - done, burst.capacity);
       const from = verdicts + 4 * done;
-      const alike = this.routines.applyVerdicts(this.ring, this.mask, this.first, size, from, ports.length, Output.Gone, burst.address, outputs.address);
+      const alike = this.routines.applyVerdicts(
+        this.ring,
+        this.mask,
+        this.first,
+        size,
+        from,
+        ports.length,
+        Output.Gone,
+        burst.address,
+        outputs.address,
+      );
       this.forget(size, runner);
       carrier.count = size;
       carrier.output = alike && outputs.handles[0] !== Output.Gone ? outputs.handles[0] : Output.Mixed;
@@ -89,7 +107,11 @@ export class HeldPackets {
     for (let i = 0; i < carrier.count; i++) {
       if (carrier.outputAt(i) !== Output.Gone) continue;
       carrier.setOutput(i, Output.Gone);
-      drops.drop(place, words[(verdicts >> 2) + i] === VerdictCode.Drop ? dropReason : 'no-such-port', carrier.burst.get(i));
+      drops.drop(
+        place,
+        words[(verdicts >> 2) + i] === VerdictCode.Drop ? dropReason : 'no-such-port',
+        carrier.burst.get(i),
+      );
     }
     carrier.closeHoles();
   }

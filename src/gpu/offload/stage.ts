@@ -111,7 +111,11 @@ class OffloadStage implements GpuStage {
     this.hasArrivals = false;
     const released = (isQuiet || conveyor.isFull) && this.retire(runner);
     this.sendFull();
-    if (this.waiting > 0 && !conveyor.isFull && (isQuiet || (this.busyPolls = (this.busyPolls + 1) % POLLS_PER_CLOCK_READ) === 0)) {
+    if (
+      this.waiting > 0 &&
+      !conveyor.isFull &&
+      (isQuiet || (this.busyPolls = (this.busyPolls + 1) % POLLS_PER_CLOCK_READ) === 0)
+    ) {
       if (clock.now() >= this.deadline) this.send();
       else clock.wakeAt(this.deadline);
     }
