@@ -51,7 +51,7 @@ export class Bench {
   /**
    * Measures `ours` and each peer in turns, and reports medians. A peer is `{ name, measure, needs?, reach? }`:
    * `needs` is a program without which it is absent, and `reach` the ratio aimed at. The ratio is above 1 when ours
-   * is better, which for the units `s`, `ms` and `MiB` means less. `setUp` runs first, unless the work is filtered out.
+   * is better, which for time, memory and load means less. `setUp` runs first, unless the work is filtered out.
    */
   async compare({ work, unit, ours, peers = [], setUp }) {
     if (this.only && !work.includes(this.only)) return;
@@ -63,7 +63,7 @@ export class Bench {
       for (const [i, measure] of measures.entries()) samples[i].push(await measure());
     }
     const [figure, ...peerFigures] = samples.map(median);
-    const lessIsBetter = ['s', 'ms', 'MiB'].includes(unit);
+    const lessIsBetter = ['s', 'ms', 'MiB', '% of a core'].includes(unit);
     for (const peer of peers.length > 0 ? peers : [{}]) {
       const theirs = peerFigures[present.indexOf(peer)];
       const ratio = theirs && (lessIsBetter ? theirs / figure : figure / theirs);

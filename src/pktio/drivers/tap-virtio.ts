@@ -1,0 +1,47 @@
+// The `virtio_net_hdr` of linux/virtio_net.h, which says what is still to be done to an offloaded frame.
+import type { Packet } from '../../pools/handles.js';
+import type { Packets } from '../../pools/packets.js';
+
+/** Byte offsets. Numbers are little-endian, as the host is. */
+export const enum VirtioHeader {
+  Flags = 0,
+  GsoType = 1,
+  HeaderLen = 2,
+  GsoSize = 4,
+  ChecksumStart = 6,
+  ChecksumOffset = 8,
+  Bytes = 10,
+}
+
+const enum Virtio {
+  NeedsChecksum = 1,
+  GsoNone = 0,
+  GsoTcpV4 = 1,
+  GsoTcpV6 = 4,
+}
+
+/** Marks a received packet with what the header at `address` says. */
+export function readVirtioHeader(packets: Packets, address: number, packet: Packet): void {
+  const { view } = packets.memory;
+  if ((view.getUint8(address + VirtioHeader.Flags) & Virtio.NeedsChecksum) !== 0) {
+    packets.markPartialChecksum(packet, view.getUint16(address + VirtioHeader.ChecksumStart, true), view.getUint16(address + VirtioHeader.ChecksumOffset, true));
+  }
+  if (view.getUint8(address + VirtioHeader.GsoType) !== Virtio.GsoNone) {
+    packets.markSegmentation(packet, view.getUint16(address + VirtioHeader.GsoSize, true));
+  }
+}
+
+export function writeVirtioHeader(packets: Packets, address: number, packet: Packet): void {
+  const { view } = packets.memory;
+  const start = packets.partialChecksumStart(packet);
+  const segmentSize = packets.segmentSize(packet);
+  let gsoType = Virtio.GsoNone;
+  if (segmentSize > 0) gsoType = packets.flow(packet)?.version === 6 ? Virtio.GsoTcpV6 : Virtio.GsoTcpV4;
+  view.setUint8(address + VirtioHeader.Flags, start < 0 ? 0 : Virtio.NeedsChecksum);
+  view.setUint8(address + VirtioHeader.GsoType, gsoType);
+  // A hint only: the kernel raises it to take in the checksum, and finds the rest of the headers itself.
+  view.setUint16(address + VirtioHeader.HeaderLen, 0, true);
+  view.setUint16(address + VirtioHeader.GsoSize, segmentSize, true);
+  view.setUint16(address + VirtioHeader.ChecksumStart, Math.max(start, 0), true);
+  view.setUint16(address + VirtioHeader.ChecksumOffset, start < 0 ? 0 : packets.partialChecksumOffset(packet), true);
+}

@@ -1,0 +1,161 @@
+import { randomBytes } from 'node:crypto';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import test from 'ava';
+import { scratchFolder } from '../support/files.js';
+import { Namespace, networkTests } from '../support/network.js';
+
+const onNetwork = networkTests(test);
+const NOBODY = 65534;
+
+/** Two hosts joined by l2fwd, which leaves the addresses alone as a wire would. */
+async function wire(t, [keysA, keysB] = ['', ''], ...flags) {
+  const middle = await Namespace.create(t);
+  const forwarder = middle.odpEmu('l2fwd', '-i', `tap:a${keysA},tap:b${keysB}`, '-d', '0', '-s', '0', '--json', ...flags);
+  const a = await middle.host(t, 'a', '192.0.2.1/24', '2001:db8::1/64');
+  const b = await middle.host(t, 'b', '192.0.2.2/24', '2001:db8::2/64');
+  const finish = async () => {
+    const { status, stdout, stderr } = await forwarder.stop();
+    t.is(status, 0, stderr);
+    const report = JSON.parse(stdout);
+    t.like(report, { leaked: 0, warnings: [] });
+    return report;
+  };
+  return { a, b, forwarder, finish };
+}
+
+async function transfers(t, from, to, address) {
+  const folder = scratchFolder(t);
+  const [original, copy] = [join(folder, 'original'), join(folder, 'copy')];
+  writeFileSync(original, randomBytes(4 << 20));
+  await from.sendFile(original, to, address, copy);
+  t.true(readFileSync(copy).equals(readFileSync(original)));
+}
+
+/** Runs `body(odp, pool, api)` in the namespace, optionally as an ordinary user, and returns its result or error. */
+async function inNamespace(namespace, body, { user, before = [] } = {}) {
+  const script = `
+    import { createRequire } from 'node:module';
+    import * as api from 'odp-emu';
+    const odp = api.createOdp();
+    const pool = odp.pool.create('packets', { num: 64 });
+    // An ordinary user may be unable to read the checkout, so what is loaded late is loaded first.
+    createRequire(process.cwd() + '/')('koffi');
+    ${user ? `process.setgid(${user}); process.setuid(${user});` : ''}
+    let result;
+    try { result = (${body})(odp, pool, api); } catch ({ code, message }) { result = { code, message }; }
+    odp.close();
+    console.log(JSON.stringify(result));`;
+  const { stdout, stderr } = await namespace.run([...before, process.execPath, '--input-type=module', '-e', script]);
+  if (stderr) throw new Error(stderr);
+  return JSON.parse(stdout);
+}
+
+onNetwork('ping and TCP cross l2fwd, between interfaces moved to other namespaces', async (t) => {
+  const { a, b, finish } = await wire(t);
+  t.is(await a.ping('192.0.2.2'), 3);
+  t.is(await b.ping('2001:db8::1', 3, '-s', '4000'), 3);
+  await transfers(t, a, b, '192.0.2.2');
+  t.true((await finish()).sent > (4 << 20) / 1460);
+});
+
+onNetwork('offloaded frames cross whole from TAP to TAP', async (t) => {
+  const { a, b, finish } = await wire(t, [':offload=1', ':offload=1']);
+  await transfers(t, a, b, '192.0.2.2');
+  await transfers(t, b, a, '2001:db8::1');
+  t.true((await finish()).sent < (4 << 20) / 1460);
+});
+
+onNetwork('toward a port without offload they are segmented and completed', async (t) => {
+  const { a, b, finish } = await wire(t, [':offload=1', '']);
+  await transfers(t, a, b, '192.0.2.2');
+  await transfers(t, a, b, '2001:db8::2');
+  const { stdout } = await b.run(['nstat', '-asz', 'TcpInCsumErrors']);
+  t.regex(stdout, /TcpInCsumErrors +0 /);
+  const { ports, dropped } = await finish();
+  t.true(ports[1].sent > 2 * ports[0].received);
+  t.is(dropped['too-long'], undefined);
+});
+
+for (const flags of [[], ['-q', '2', '-m', '2'], ['-c', '2']]) {
+  onNetwork(`several kernel queues are all served (${flags.join(' ') || 'one input queue'})`, async (t) => {
+    const { a, b, finish } = await wire(t, [':queues=3', ':queues=3'], ...flags);
+    for (let flow = 10; flow < 22; flow++) await b.ip(`address add 192.0.2.${flow}/24 dev b`);
+    const answers = await Promise.all(Array.from({ length: 12 }, (_, flow) => a.ping(`192.0.2.${10 + flow}`, 1)));
+    t.deepEqual(answers, Array(12).fill(1));
+    await finish();
+  });
+}
+
+onNetwork('frames for a link that is down are counted, and it works again once up', async (t) => {
+  const { a, b, finish } = await wire(t);
+  await b.ip('link set dev b down');
+  t.is(await a.ping('192.0.2.2', 1, '-W', '0.2'), 0);
+  await b.ip('link set dev b up');
+  await a.ip('neighbour flush all');
+  t.is(await a.ping('192.0.2.2'), 3);
+  t.true((await finish()).dropped['link-down'] > 0);
+});
+
+onNetwork('a deleted interface ends the run with one line', async (t) => {
+  const { b, forwarder } = await wire(t);
+  await b.ip('link delete dev b');
+  const { status, stderr } = await forwarder.result;
+  t.is(status, 2);
+  t.regex(stderr, /^odp-emu: interface b was deleted.*\n$/);
+});
+
+onNetwork("link, MTU, MAC and promiscuous mode are the kernel's", async (t) => {
+  const namespace = await Namespace.create(t);
+  await namespace.ip('tuntap add kept mode tap');
+  const seen = await inNamespace(namespace, (odp, pool) => {
+    const pktio = odp.pktio.open('tap:kept', pool);
+    const state = () => [pktio.linkStatus(), pktio.maxLen(), pktio.promiscuous(), pktio.mac().slice(0, 2)];
+    const opened = state();
+    pktio.setMaxLen(9014);
+    pktio.setMac('02:00:00:00:00:07');
+    pktio.setPromiscuous(true);
+    pktio.start();
+    const started = state();
+    pktio.stop();
+    return { opened, started, stopped: pktio.linkStatus() };
+  });
+  t.deepEqual(seen, { opened: ['down', 1514, false, '7a'], started: ['up', 9014, true, '02'], stopped: 'down' });
+  t.regex(await namespace.ip('link show kept'), /PROMISC.*mtu 9000[^]*02:00:00:00:00:07/);
+});
+
+onNetwork('an ordinary user attaches to a persistent device, and is told how to get one', async (t) => {
+  const namespace = await Namespace.create(t);
+  await namespace.ip(`tuntap add mine mode tap user ${NOBODY}`);
+  await namespace.ip('address add 192.0.2.1/24 dev mine');
+  await namespace.ip('link set mine up');
+  const askArp = (odp, pool, { buildFrame, createPktio }) => {
+    const pktio = createPktio(odp, 'tap:mine', pool, { waitForNetwork: true });
+    const burst = odp.packet.burst(1);
+    pktio.start();
+    const request = buildFrame().eth({ dst: 'ff:ff:ff:ff:ff:ff' }).arp({ src: '192.0.2.2', dst: '192.0.2.1' });
+    burst.set(0, odp.packet.from(pool, request.toBytes()));
+    pktio.outQueues[0].send(burst, 1);
+    for (let opcode; pktio.inQueues[0].recvTimeout(burst, 1, 10e9) === 1; ) {
+      opcode = odp.packet.get(burst.get(0), 'arp.opcode');
+      odp.packet.free(burst.get(0));
+      if (opcode) return { opcode, link: pktio.linkStatus() };
+    }
+  };
+  t.deepEqual(await inNamespace(namespace, askArp, { user: NOBODY }), { opcode: 2, link: 'up' });
+
+  const refused = await inNamespace(namespace, (odp, pool) => odp.pktio.open('tap:other', pool), { user: NOBODY });
+  t.is(refused.code, 'PERMISSION');
+  t.regex(refused.message, /CAP_NET_ADMIN.*ip tuntap add other mode tap user/);
+});
+
+onNetwork('a system without TAP, another kind of interface and a bad name are each named', async (t) => {
+  const namespace = await Namespace.create(t);
+  const open = (name) => `(odp, pool) => odp.pktio.open('${name}', pool)`;
+  const withoutTun = ['unshare', '--mount', 'sh', '-c', 'mount -t tmpfs none /dev/net && exec "$@"', '-'];
+  t.regex((await inNamespace(namespace, open('tap:a'), { before: withoutTun })).message, /no TAP support.*modprobe tun/);
+  t.regex((await inNamespace(namespace, open('tap:lo'))).message, /lo exists and is not a TAP device/);
+  t.regex((await inNamespace(namespace, open('tap:a-name-that-is-too-long'))).message, /1 to 15 bytes/);
+  const twice = "(odp, pool) => ['tap:a', 'tap:a:offload=1'].map((name) => odp.pktio.open(name, pool))";
+  t.is((await inNamespace(namespace, twice)).code, 'IN_USE');
+});
