@@ -7,8 +7,11 @@ export { badArgument, oneOf, parseDecimal, parseInteger } from './base/validate.
 export { plainText } from './base/text.js';
 /** @internal */
 export { ioError } from './base/errors.js';
+/** @internal */
+export { readListFile } from './base/list-file.js';
 
 export * from './proto/index.js';
+export { parsePrefix, type Prefix, PrefixTable, PrefixTableBuilder } from './proto/prefix-table.js';
 
 export * from './pools/index.js';
 export * from './odp/index.js';

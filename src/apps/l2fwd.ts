@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { formatMac, macRewrite, type Odp, parseMac, type Stage } from '../index.js';
 import { defineForwarding } from './forwarding/command.js';
 import { pairing } from './forwarding/pairing.js';
+import { portTuning } from './forwarding/port-tuning.js';
 import type { Feature } from './forwarding/plan.js';
 import { checkOnePerPort, integerOption, listOption } from './options.js';
 
@@ -42,5 +43,5 @@ const rewriting: Feature<RewriteFlags> = {
 };
 
 export function define(command: Command): void {
-  defineForwarding(command, [pairing, rewriting], 'odp-emu l2fwd --if loop0');
+  defineForwarding(command, [pairing, portTuning, rewriting], 'odp-emu l2fwd --if loop0');
 }

@@ -13,6 +13,9 @@ const APPS: Record<string, { summary: string; load: () => Promise<App> }> = {
   l2fwd: { summary: 'forward between ports and rewrite MAC addresses', load: () => import('./l2fwd.js') },
   run: { summary: 'forward between ports through stages, changing nothing else', load: () => import('./run.js') },
   diff: { summary: 'compare two captures, and say what differs', load: () => import('./diff.js') },
+  l3fwd: { summary: 'route IPv4 and IPv6 by longest prefix', load: () => import('./l3fwd.js') },
+  switch: { summary: 'be a learning Ethernet switch', load: () => import('./switch.js') },
+  ping: { summary: 'answer ARP, neighbour discovery and echo requests', load: () => import('./ping.js') },
   info: { summary: 'print what a port is and can do', load: () => import('./info.js') },
   gpu: { summary: 'check and time an emulated or real GPU', load: () => import('./gpu.js') },
 };

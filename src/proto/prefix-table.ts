@@ -36,12 +36,33 @@ function rootSlot(trie: Int32Array, bytes: ArrayLike<number>, start: number): nu
   return ((bytes[start] << 16) | (bytes[start + 1] << 8) | bytes[start + 2]) >> (24 - trie[Trie.RootBits]);
 }
 
-/** The value of the longest prefix that covers the address at `start`, or -1. */
-export function longestMatch(trie: Int32Array, bytes: Uint8Array, start: number): number {
-  let entry = trie[Trie.Root + rootSlot(trie, bytes, start)];
-  for (let bit = trie[Trie.RootBits]; entry < 0; bit += Trie.NodeBits)
-    entry = trie[nibbleAt(bytes, start, bit) - entry];
-  return entry - 1;
+/** Longest-prefix lookup in what `PrefixTableBuilder` built, or in a copy of that in a shared block. */
+export class PrefixTable {
+  private readonly rootBits: number;
+
+  constructor(private readonly trie: Int32Array) {
+    this.rootBits = trie[Trie.RootBits];
+  }
+
+  /** The value of the longest prefix that covers the address, or -1. */
+  lookup(address: Uint8Array): number {
+    const { trie } = this;
+    let entry = trie[Trie.Root + rootSlot(trie, address, 0)];
+    for (let bit = this.rootBits; entry < 0; bit += Trie.NodeBits) entry = trie[nibbleAt(address, 0, bit) - entry];
+    return entry - 1;
+  }
+
+  /** Replaces each of the first `count` IPv4 addresses with its value, or -1. Their cache misses overlap. */
+  lookupIpv4(addresses: Int32Array, count: number): void {
+    const { trie } = this;
+    const belowRoot = 32 - this.rootBits;
+    for (let i = 0; i < count; i++) {
+      const address = addresses[i];
+      let entry = trie[Trie.Root + (address >>> belowRoot)];
+      for (let left = belowRoot; entry < 0; ) entry = trie[((address >>> (left -= Trie.NodeBits)) & 15) - entry];
+      addresses[i] = entry - 1;
+    }
+  }
 }
 
 /** Collects the prefixes of one address family. Of two that are equal, the later wins. */

@@ -1,6 +1,6 @@
 import test from 'ava';
 import { Random } from '../../dist/base/random.js';
-import { longestMatch, parsePrefix, PrefixTableBuilder } from '../../dist/proto/prefix-table.js';
+import { parsePrefix, PrefixTable, PrefixTableBuilder } from '../../dist/proto/prefix-table.js';
 
 const asNumber = (address) => BigInt(`0x${Buffer.from(address).toString('hex')}`);
 
@@ -15,7 +15,7 @@ const agreesWithSearch = test.macro((t, size, count) => {
   }));
   const builder = new PrefixTableBuilder();
   prefixes.forEach((prefix, value) => builder.add(prefix, value));
-  const trie = builder.build();
+  const table = new PrefixTable(builder.build());
   const routes = prefixes.map(({ address, length }) => ({ number: asNumber(address), length }));
   for (let i = 0; i < 300; i++) {
     const wanted = i % 2 ? address() : random.fill(new Uint8Array(size));
@@ -25,7 +25,11 @@ const agreesWithSearch = test.macro((t, size, count) => {
       const covers = (route.number ^ number) >> BigInt(size * 8 - route.length) === 0n;
       if (covers && route.length >= (routes[best]?.length ?? 0)) best = value;
     });
-    t.is(longestMatch(trie, wanted, 0), best);
+    t.is(table.lookup(wanted), best);
+    if (size !== 4) continue;
+    const batch = Int32Array.of(Number(number));
+    table.lookupIpv4(batch, 1);
+    t.is(batch[0], best);
   }
 });
 test('a small IPv4 table agrees with a linear search', agreesWithSearch, 4, 200);

@@ -1,136 +1,22 @@
-import { badArgument, type InMode, type Odp, parseInteger, type QueueParams, type Stage } from '../../index.js';
-import { checkOnePerPort, decimalOption, integerOption, listOption } from '../options.js';
-import type { Feature, Plan, Session } from './plan.js';
-import { say } from './summary.js';
+import { badArgument } from '../../index.js';
+import { checkOnePerPort, listOption } from '../options.js';
+import type { Feature } from './plan.js';
 
-interface PairingFlags {
-  mode: number;
-  out_mode: number;
-  output_map?: string[];
-  prio?: string[];
-  burst_rx: number;
-  rx_queues?: number;
-  error_check?: number;
-  packet_copy?: number;
-  pool_per_if?: number;
-  num_pkt?: number;
-  packet_len?: number;
-  seg_len?: number;
-  mtu?: number;
-  promisc_mode?: boolean;
-  wait_link?: number;
-  verbose?: boolean;
-}
-
-/** By the value of `-m`. */
-const INPUT_MODES: [InMode, QueueParams['sync']][] = [
-  ['direct', undefined],
-  ['sched', 'parallel'],
-  ['sched', 'atomic'],
-  ['sched', 'ordered'],
-  ['queue', undefined],
-];
-const LINK_POLL_NS = 10_000_000;
-
-export function errorCheckStage(odp: Odp): Stage {
-  return {
-    name: 'error-check',
-    process(burst, count, context) {
-      for (let i = 0; i < count; i++)
-        if (odp.packet.has(burst.get(i), 'error')) context.drop(burst.get(i), 'parse-error');
-    },
-  };
-}
-
-export function copyStage(odp: Odp): Stage {
-  return {
-    name: 'packet-copy',
-    process(burst, count) {
-      for (let i = 0; i < count; i++) {
-        const copy = odp.packet.copy(burst.get(i));
-        if (copy === undefined) continue;
-        odp.packet.free(burst.get(i));
-        burst.set(i, copy);
-      }
-    },
-  };
-}
-
-function planQueues(plan: Plan, flags: PairingFlags): void {
-  const [inMode, sync] = INPUT_MODES[flags.mode];
-  plan.inMode = inMode;
-  plan.outMode = flags.out_mode === 0 ? 'direct' : 'queue';
-  plan.burst = flags.burst_rx || plan.burst;
-  if (flags.prio) checkOnePerPort('-I', flags.prio, plan.ports.length);
-  plan.ports.forEach(({ input }, port) => {
-    input.queue = { ...input.queue, sync, priority: flags.prio && parseInteger('-I', flags.prio[port], 0, 7) };
-    if (flags.rx_queues) input.num = flags.rx_queues;
-  });
-}
-
-function planPools(plan: Plan, flags: PairingFlags): void {
-  plan.poolPerPort = flags.pool_per_if === 1;
-  plan.pool = { num: flags.num_pkt || plan.pool.num, len: flags.packet_len, segLen: flags.seg_len };
-}
-
-function setUpPorts({ odp, plan, ports }: Session, flags: PairingFlags): void {
-  for (const pktio of ports) {
-    if (flags.mtu !== undefined) pktio.setMaxLen(flags.mtu);
-    if (flags.promisc_mode && !pktio.promiscuous()) pktio.setPromiscuous(true);
-  }
-  if (flags.verbose) for (const each of [...odp.pool.all(), ...ports]) say(plan, each.print());
-  if (!flags.output_map) return;
-  checkOnePerPort('-O', flags.output_map, ports.length);
-  plan.outputs = flags.output_map.map((name) => {
-    const output = odp.pktio.lookup(name);
-    if (!output) throw badArgument('each item of -O', 'one of the ports', name);
-    return ports.indexOf(output);
-  });
-}
-
-function waitForLinks({ odp, ports }: Session, seconds: number): void {
-  const deadline = odp.clock.now() + seconds * 1e9;
-  const firstDown = () => ports.find((pktio) => pktio.linkStatus() === 'down');
-  while (firstDown() && odp.clock.now() < deadline) odp.clock.sleep(LINK_POLL_NS);
-  const down = firstDown();
-  if (down) odp.warnings.push(`the link of ${down.name} was still down after ${seconds} s`);
-}
-
-/** The flags of `odp_l2fwd` that say how ports are paired, read and written. */
-export const pairing: Feature<PairingFlags> = {
+/** Which port each port's input leaves by. */
+export const pairing: Feature<{ output_map?: string[] }> = {
   addOptions(command) {
-    const modes = 'input: 0 direct; scheduled, 1 parallel, 2 atomic, 3 ordered; 4 plain queue';
-    command
-      .optionsGroup('Ports and pools, as in odp_l2fwd:')
-      .addOption(integerOption('-m, --mode <n>', modes, 0, INPUT_MODES.length - 1).default(0))
-      .addOption(integerOption('-o, --out_mode <n>', 'output: 0 direct, 1 queue', 0, 1).default(0))
-      .addOption(
-        listOption('-O, --output_map <ports>', "each port's output (default: pairs, or a ring of an odd number)"),
-      )
-      .addOption(listOption('-I, --prio <priorities>', "each port's scheduling priority, 0 to 7"))
-      .addOption(integerOption('-b, --burst_rx <n>', 'packets in a burst', 0, 4096).default(32))
-      .addOption(integerOption('-q, --rx_queues <n>', 'input queues a port (default: one a worker)', 0, 64))
-      .addOption(integerOption('-e, --error_check <0|1>', 'parse, and drop faulty packets', 0, 1))
-      .addOption(integerOption('-p, --packet_copy <0|1>', 'forward a copy of each packet', 0, 1))
-      .addOption(integerOption('-y, --pool_per_if <0|1>', 'give each port a pool of its own', 0, 1))
-      .addOption(integerOption('-n, --num_pkt <n>', 'packets in a pool (default: 16384)', 0, 2 ** 20 - 1))
-      .addOption(integerOption('-l, --packet_len <bytes>', "the pool's packet length (default: 1536)", 1, 2 ** 19))
-      .addOption(integerOption('-L, --seg_len <bytes>', "the pool's segment length (default: as -l)", 1, 2 ** 19))
-      .addOption(integerOption('-M, --mtu <bytes>', 'the longest frame', 1, 2 ** 19))
-      .option('-P, --promisc_mode', 'make every port promiscuous')
-      .addOption(decimalOption('--wait_link <seconds>', 'wait this long for the links to come up', 0, 3600))
-      .option('-v, --verbose', 'print the pools and the ports');
+    command.addOption(listOption('-O, --output_map <ports>', "each port's output (default: pairs, or a ring of an odd number)"));
   },
 
-  prepare(plan, flags) {
-    planQueues(plan, flags);
-    planPools(plan, flags);
-    if (flags.packet_copy) plan.stages.unshift({ module: import.meta.url, factory: 'copyStage' });
-    if (flags.error_check) {
-      for (const { config } of plan.ports) config.parser = 'all';
-      plan.stages.unshift({ module: import.meta.url, factory: 'errorCheckStage' });
-    }
-    plan.onOpen.push((session) => setUpPorts(session, flags));
-    if (flags.wait_link) plan.onStart.push((session) => waitForLinks(session, flags.wait_link!));
+  prepare(plan, { output_map }) {
+    if (!output_map) return;
+    checkOnePerPort('-O', output_map, plan.ports.length);
+    plan.onOpen.push(({ odp, ports }) => {
+      plan.outputs = output_map.map((name) => {
+        const output = odp.pktio.lookup(name);
+        if (!output) throw badArgument('each item of -O', 'one of the ports', name);
+        return ports.indexOf(output);
+      });
+    });
   },
 };

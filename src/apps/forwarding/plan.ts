@@ -68,7 +68,7 @@ export interface Plan {
   json: boolean;
   /** A capture goes to standard output, so text must not. */
   stdoutTaken: boolean;
-  /** Aborted by SIGINT and SIGTERM, and by an app that has seen enough. */
+  /** Aborted by SIGINT and SIGTERM, and with the reason `APP_DONE` by an app that has done its job. */
   stop: AbortController;
   /** Replaces the single pipeline. Called after `onOpen`, before the ports are started. */
   makeEngine?: (session: Session) => Promise<Engine>;
@@ -93,6 +93,8 @@ export interface Feature<Flags = never> {
   /** `flags` has every flag of the command. Features are prepared in the order of `command.ts`. */
   prepare(plan: Plan, flags: Flags): void | Promise<void>;
 }
+
+export const APP_DONE = 'done';
 
 export function portPlan(name: string, keys: Record<string, string> = {}): PortPlan {
   return { name, keys, wrappers: [], config: { parser: 'none' }, input: {}, output: {} };

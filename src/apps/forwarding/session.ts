@@ -1,7 +1,7 @@
 import { createOdp, type Odp, OdpError, type Pktio } from '../../index.js';
 import { ExitStatus, isFinding } from '../failure.js';
 import { makeStages } from './make-stages.js';
-import type { Engine, Outcome, Plan, Session } from './plan.js';
+import { APP_DONE, type Engine, type Outcome, type Plan, type Session } from './plan.js';
 import { totalDropped } from './summary.js';
 
 const TICK_MS = 100;
@@ -35,7 +35,8 @@ async function forward(session: Session, engine: Engine): Promise<Pick<Outcome, 
   };
   const ticker = setInterval(tick, TICK_MS);
   try {
-    return { result: await engine.run({ signal: plan.stop.signal, seconds: plan.seconds || undefined }) };
+    const result = await engine.run({ signal: plan.stop.signal, seconds: plan.seconds || undefined });
+    return { result: plan.stop.signal.reason === APP_DONE ? { ...result, end: 'input' } : result };
   } catch (error) {
     if (!isFinding(error)) throw error;
     const seconds = (performance.now() - began) / 1000;
