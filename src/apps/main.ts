@@ -16,6 +16,7 @@ const APPS: Record<string, { summary: string; load: () => Promise<App> }> = {
   l3fwd: { summary: 'route IPv4 and IPv6 by longest prefix', load: () => import('./l3fwd.js') },
   switch: { summary: 'be a learning Ethernet switch', load: () => import('./switch.js') },
   ping: { summary: 'answer ARP, neighbour discovery and echo requests', load: () => import('./ping.js') },
+  dump: { summary: 'print the packets of a capture, or chosen fields', load: () => import('./dump.js') },
   info: { summary: 'print what a port is and can do', load: () => import('./info.js') },
   gpu: { summary: 'check and time an emulated or real GPU', load: () => import('./gpu.js') },
 };
