@@ -38,7 +38,12 @@ class Switch implements Stage {
     const { table } = this;
     const input = context.inputOf(packet)!;
     const isWhole = this.odp.packet.len(packet) >= Ethernet.Size;
-    if (!isWhole || !this.loadKey(packet, Ethernet.Destination) || !this.loadKey(packet, Ethernet.Source) || this.keyIsGroup) {
+    if (
+      !isWhole ||
+      !this.loadKey(packet, Ethernet.Destination) ||
+      !this.loadKey(packet, Ethernet.Source) ||
+      this.keyIsGroup
+    ) {
       return context.drop(packet, 'invalid-address');
     }
     table.set(input, now + this.ageNs);

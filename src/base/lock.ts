@@ -4,16 +4,23 @@ const enum LockState {
   Contended,
 }
 
-/** A mutex on one shared word, for set-up work: waiters sleep, so it suits more threads than cores. */
-export function withLock<T>(words: Int32Array, index: number, action: () => T): T {
-  if (Atomics.compareExchange(words, index, LockState.Free, LockState.Held) !== LockState.Free) {
-    while (Atomics.exchange(words, index, LockState.Contended) !== LockState.Free) {
-      Atomics.wait(words, index, LockState.Contended);
-    }
+/** Takes a mutex on one shared word. Waiters sleep, so it suits more threads than cores. */
+export function lock(words: Int32Array, index: number): void {
+  if (Atomics.compareExchange(words, index, LockState.Free, LockState.Held) === LockState.Free) return;
+  while (Atomics.exchange(words, index, LockState.Contended) !== LockState.Free) {
+    Atomics.wait(words, index, LockState.Contended);
   }
+}
+
+export function unlock(words: Int32Array, index: number): void {
+  if (Atomics.exchange(words, index, LockState.Free) === LockState.Contended) Atomics.notify(words, index, 1);
+}
+
+export function withLock<T>(words: Int32Array, index: number, action: () => T): T {
+  lock(words, index);
   try {
     return action();
   } finally {
-    if (Atomics.exchange(words, index, LockState.Free) === LockState.Contended) Atomics.notify(words, index, 1);
+    unlock(words, index);
   }
 }

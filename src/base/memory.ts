@@ -21,6 +21,8 @@ export const enum Root {
   Scheduler,
   NamedBlocks,
   TimerPools,
+  Timers,
+  Deliveries,
   DmaEngines,
   Classifier,
   ProtoStats,

@@ -10,6 +10,13 @@ export function checkDuration(what: string, ns: number): number {
   throw badArgument(what, 'a number of nanoseconds that is not negative', ns);
 }
 
+/** @internal What falls due for the whole instance, and is seen to by whichever thread polls first. */
+export interface SharedAlarms {
+  readonly nextTime: number;
+  /** Says whether it did anything. */
+  runDue(): boolean;
+}
+
 /** `odp.clock`. Times and durations are nanoseconds, exact for the first 104 days of an instance. */
 export abstract class Clock {
   abstract readonly kind: 'real' | 'virtual';
@@ -17,6 +24,8 @@ export abstract class Clock {
   epochSeconds = 0;
   /** @internal */
   epochNanos = 0;
+  /** @internal */
+  shared: SharedAlarms | undefined = undefined;
   private readonly alarms = new AlarmHeap();
   private wakeHint = Infinity;
 
@@ -48,7 +57,8 @@ export abstract class Clock {
 
   /** @internal Calls the alarms that are due, and says whether there were any. */
   runDue(): boolean {
-    return this.alarms.size > 0 && this.alarms.runUntil(this.now());
+    const ranShared = this.shared !== undefined && this.shared.runDue();
+    return (this.alarms.size > 0 && this.alarms.runUntil(this.now())) || ranShared;
   }
 
   /** For a driver or a stage that was polled in vain but knows the `now()` at which it will have work. Say it at each poll. */
@@ -63,7 +73,7 @@ export abstract class Clock {
 
   /** @internal When something is next known to happen. */
   get nextEvent(): number {
-    return Math.min(this.wakeHint, this.alarms.nextTime);
+    return Math.min(this.wakeHint, this.alarms.nextTime, this.shared?.nextTime ?? Infinity);
   }
 
   /** @internal With nothing runnable, lets time pass until the next event or the finite time `limit`. */

@@ -59,7 +59,7 @@ export class PrefixTable {
     for (let i = 0; i < count; i++) {
       const address = addresses[i];
       let entry = trie[Trie.Root + (address >>> belowRoot)];
-      for (let left = belowRoot; entry < 0; ) entry = trie[((address >>> (left -= Trie.NodeBits)) & 15) - entry];
+      for (let left = belowRoot; entry < 0;) entry = trie[((address >>> (left -= Trie.NodeBits)) & 15) - entry];
       addresses[i] = entry - 1;
     }
   }

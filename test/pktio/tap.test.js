@@ -11,7 +11,17 @@ const NOBODY = 65534;
 /** Two hosts joined by l2fwd, which leaves the addresses alone as a wire would. */
 async function wire(t, [keysA, keysB] = ['', ''], ...flags) {
   const middle = await Namespace.create(t);
-  const forwarder = middle.odpEmu('l2fwd', '-i', `tap:a${keysA},tap:b${keysB}`, '-d', '0', '-s', '0', '--json', ...flags);
+  const forwarder = middle.odpEmu(
+    'l2fwd',
+    '-i',
+    `tap:a${keysA},tap:b${keysB}`,
+    '-d',
+    '0',
+    '-s',
+    '0',
+    '--json',
+    ...flags,
+  );
   const a = await middle.host(t, 'a', '192.0.2.1/24', '2001:db8::1/64');
   const b = await middle.host(t, 'b', '192.0.2.2/24', '2001:db8::2/64');
   const finish = async () => {
@@ -136,7 +146,7 @@ onNetwork('an ordinary user attaches to a persistent device, and is told how to 
     const request = buildFrame().eth({ dst: 'ff:ff:ff:ff:ff:ff' }).arp({ src: '192.0.2.2', dst: '192.0.2.1' });
     burst.set(0, odp.packet.from(pool, request.toBytes()));
     pktio.outQueues[0].send(burst, 1);
-    for (let opcode; pktio.inQueues[0].recvTimeout(burst, 1, 10e9) === 1; ) {
+    for (let opcode; pktio.inQueues[0].recvTimeout(burst, 1, 10e9) === 1;) {
       opcode = odp.packet.get(burst.get(0), 'arp.opcode');
       odp.packet.free(burst.get(0));
       if (opcode) return { opcode, link: pktio.linkStatus() };
@@ -153,7 +163,10 @@ onNetwork('a system without TAP, another kind of interface and a bad name are ea
   const namespace = await Namespace.create(t);
   const open = (name) => `(odp, pool) => odp.pktio.open('${name}', pool)`;
   const withoutTun = ['unshare', '--mount', 'sh', '-c', 'mount -t tmpfs none /dev/net && exec "$@"', '-'];
-  t.regex((await inNamespace(namespace, open('tap:a'), { before: withoutTun })).message, /no TAP support.*modprobe tun/);
+  t.regex(
+    (await inNamespace(namespace, open('tap:a'), { before: withoutTun })).message,
+    /no TAP support.*modprobe tun/,
+  );
   t.regex((await inNamespace(namespace, open('tap:lo'))).message, /lo exists and is not a TAP device/);
   t.regex((await inNamespace(namespace, open('tap:a-name-that-is-too-long'))).message, /1 to 15 bytes/);
   const twice = "(odp, pool) => ['tap:a', 'tap:a:offload=1'].map((name) => odp.pktio.open(name, pool))";

@@ -13,14 +13,17 @@ let made = 0;
 /** Why namespaces with TAP devices cannot be made here, or undefined if they can. */
 export function networkObstacle() {
   const { status, stderr, error } = spawnSync('unshare', ['--net', 'ip', 'tuntap', 'add', 'probe', 'mode', 'tap']);
-  return status === 0 ? undefined : `needs root, iproute2 and /dev/net/tun (${error?.message ?? String(stderr).trim()})`;
+  return status === 0
+    ? undefined
+    : `needs root, iproute2 and /dev/net/tun (${error?.message ?? String(stderr).trim()})`;
 }
 
 /** Like ava's `test.serial`, but skips with the reason where there is no privilege. In CI that is a failure. */
 export function networkTests(test) {
   const obstacle = networkObstacle();
   if (!obstacle) return test.serial;
-  return (title) => (process.env.CI ? test(title, (t) => t.fail(obstacle)) : test.skip(`${title}: ${obstacle}`, () => {}));
+  return (title) =>
+    process.env.CI ? test(title, (t) => t.fail(obstacle)) : test.skip(`${title}: ${obstacle}`, () => {});
 }
 
 export async function eventually(what, isSo) {
@@ -48,7 +51,11 @@ export class Namespace {
 
   /** `result` resolves to the exit status and the output; `stop()` interrupts the process and gives that. */
   start(command, { input, keepInputOpen, ...options } = {}) {
-    const child = spawn('ip', ['netns', 'exec', this.name, ...command], { timeout: TIME_LIMIT_MS, killSignal: 'SIGKILL', ...options });
+    const child = spawn('ip', ['netns', 'exec', this.name, ...command], {
+      timeout: TIME_LIMIT_MS,
+      killSignal: 'SIGKILL',
+      ...options,
+    });
     if (!keepInputOpen) child.stdin.end(input);
     const result = Promise.all([once(child, 'close'), text(child.stdout), text(child.stderr)]).then(
       ([[status], stdout, stderr]) => ({ status, stdout, stderr }),
@@ -70,7 +77,8 @@ export class Namespace {
     await eventually(`${tap} is up`, async () => (await this.ip('link show up')).includes(`${tap}:`));
     const host = await Namespace.create(owner);
     await this.ip(`link set dev ${tap} netns ${host.name}`);
-    for (const address of addresses) await host.ip(`address add ${address} dev ${tap}${address.includes(':') ? ' nodad' : ''}`);
+    for (const address of addresses)
+      await host.ip(`address add ${address} dev ${tap}${address.includes(':') ? ' nodad' : ''}`);
     await host.ip(`link set dev ${tap} up`);
     return host;
   }
@@ -84,16 +92,21 @@ export class Namespace {
   /** Sends the file at `from` over TCP to `receiver`, which stores it at `to`. */
   async sendFile(from, receiver, address, to) {
     const node = (code, ...args) => [process.execPath, '-e', code, ...args];
-    const receive = "const s = net.createServer((c) => { c.pipe(fs.createWriteStream(process.argv[1])); s.close(); }).listen(5001)";
+    const receive =
+      'const s = net.createServer((c) => { c.pipe(fs.createWriteStream(process.argv[1])); s.close(); }).listen(5001)';
     const server = receiver.start(node(receive, to));
     await receiver.listening(5001);
-    const sent = await this.run(node('fs.createReadStream(process.argv[1]).pipe(net.connect(5001, process.argv[2]))', from, address));
+    const sent = await this.run(
+      node('fs.createReadStream(process.argv[1]).pipe(net.connect(5001, process.argv[2]))', from, address),
+    );
     if (sent.status !== 0) throw new Error(`the transfer failed: ${sent.stderr}`);
     await server.result;
   }
 
   listening(port) {
-    return eventually(`port ${port} listens`, async () => (await this.run(['ss', '-Hltn'])).stdout.includes(`:${port} `));
+    return eventually(`port ${port} listens`, async () =>
+      (await this.run(['ss', '-Hltn'])).stdout.includes(`:${port} `),
+    );
   }
 
   async #delete() {

@@ -5,7 +5,9 @@ import type { Feature } from './plan.js';
 /** Which port each port's input leaves by. */
 export const pairing: Feature<{ output_map?: string[] }> = {
   addOptions(command) {
-    command.addOption(listOption('-O, --output_map <ports>', "each port's output (default: pairs, or a ring of an odd number)"));
+    command.addOption(
+      listOption('-O, --output_map <ports>', "each port's output (default: pairs, or a ring of an odd number)"),
+    );
   },
 
   prepare(plan, { output_map }) {

@@ -43,7 +43,13 @@ export function readNeighbourMessage({ packet: packets }: Odp, packet: Packet): 
   const start = packets.l4Offset(packet);
   if (start === undefined || packets.len(packet) < start + Nd.Options) return undefined;
   const target = packets.toBytes(packet).slice(start + Nd.Target, start + Nd.Options);
-  return { isRequest: type === Nd.Solicitation, target, senderIp: parseIpv6(text('ipv6.src')!), senderMac: text('eth.src')!, vlan };
+  return {
+    isRequest: type === Nd.Solicitation,
+    target,
+    senderIp: parseIpv6(text('ipv6.src')!),
+    senderMac: text('eth.src')!,
+    vlan,
+  };
 }
 
 /** A host that checks whether its own address is free, or announces it, must get no answer. */
@@ -51,7 +57,13 @@ export function wantsAnswer({ isRequest, target, senderIp }: NeighbourMessage): 
   return isRequest && senderIp.some((byte) => byte !== 0) && Buffer.compare(senderIp, target) !== 0;
 }
 
-function discovery(link: FrameBuilder, ends: { src: Uint8Array; dst: Uint8Array }, type: Nd, flags: number, body: number[]): Uint8Array {
+function discovery(
+  link: FrameBuilder,
+  ends: { src: Uint8Array; dst: Uint8Array },
+  type: Nd,
+  flags: number,
+  body: number[],
+): Uint8Array {
   return link
     .ipv6({ ...ends, hopLimit: Nd.HopLimit })
     .icmpv6({ type, id: flags, seq: 0 })
@@ -65,7 +77,8 @@ export function answerFrame(request: NeighbourMessage, mac: Uint8Array, isRouter
   const untagged = buildFrame().eth({ src: mac, dst: senderMac });
   const link = vlan === undefined ? untagged : untagged.vlan({ id: vlan });
   const ends = { src: target, dst: senderIp };
-  if (target.length === 4) return link.arp({ opcode: ARP_REPLY, srcMac: mac, dstMac: senderMac, ...ends }).toBytes(MIN_FRAME);
+  if (target.length === 4)
+    return link.arp({ opcode: ARP_REPLY, srcMac: mac, dstMac: senderMac, ...ends }).toBytes(MIN_FRAME);
   const flags = Nd.SolicitedOverride | (isRouter ? Nd.Router : 0);
   return discovery(link, ends, Nd.Advertisement, flags, [...target, Nd.TargetMacOption, 1, ...mac]);
 }

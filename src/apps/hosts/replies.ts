@@ -40,7 +40,9 @@ export function answerEcho({ packet: packets }: Odp, packet: Packet, context: St
   const isLaterFragment = flow.version === 4 && packets.get(packet, 'ip.frag_offset') !== 0;
   const isToGroup = flow.version === 4 ? flow.dst >>> 28 >= 0xe : flow.dst6[0] === 0xff;
   if (isToGroup || (!isLaterFragment && packets.get(packet, echo.type) !== echo.request)) return false;
-  const [src, dst, srcMac] = [`${echo.layer}.src`, `${echo.layer}.dst`, 'eth.src'].map((name) => packets.getText(packet, name)!);
+  const [src, dst, srcMac] = [`${echo.layer}.src`, `${echo.layer}.dst`, 'eth.src'].map((name) =>
+    packets.getText(packet, name)!,
+  );
   packets.set(packet, echo.type, echo.reply);
   packets.set(packet, `${echo.layer}.src`, dst);
   packets.set(packet, `${echo.layer}.dst`, src);

@@ -49,7 +49,13 @@ export class Neighbours {
     if (mac >= 0) return this.setDestination(packet, mac);
     if (this.waiting >= MAX_WAITING) return context.drop(packet, 'no-neighbour');
     const key = address.join();
-    const inquiry = this.inquiries.get(key) ?? { address: Uint8Array.from(address), port, packets: [], began: this.odp.clock.now(), asked: -Infinity };
+    const inquiry = this.inquiries.get(key) ?? {
+      address: Uint8Array.from(address),
+      port,
+      packets: [],
+      began: this.odp.clock.now(),
+      asked: -Infinity,
+    };
     this.inquiries.set(key, inquiry);
     inquiry.packets.push(packet);
     context.hold(packet);

@@ -1,4 +1,12 @@
-import { type Burst, type Odp, type Packet, parseMac, type PrefixTable, type Stage, type StageContext } from '../../index.js';
+import {
+  type Burst,
+  type Odp,
+  type Packet,
+  parseMac,
+  type PrefixTable,
+  type Stage,
+  type StageContext,
+} from '../../index.js';
 import { readNeighbourMessage, wantsAnswer } from '../hosts/neighbour-messages.js';
 import { answerEcho, answerNeighbour } from '../hosts/replies.js';
 import { Neighbours } from './neighbours.js';
@@ -43,7 +51,13 @@ class Router implements Stage {
     const route = ({ port, mac, gateway, own }: NextHop): Route => {
       const addresses = Buffer.from([...(mac ?? [2, 0, 0, 0, 0, port]), ...parseMac(ports[port].mac())]);
       const header = Int32Array.from([0, 4, 8], (at) => addresses.readInt32BE(at));
-      return { port, isOwn: !!own, asks: !mac && this.hasRealHosts[port], gateway: gateway && Uint8Array.from(gateway), header };
+      return {
+        port,
+        isOwn: !!own,
+        asks: !mac && this.hasRealHosts[port],
+        gateway: gateway && Uint8Array.from(gateway),
+        header,
+      };
     };
     this.routes = hops.map(route);
     this.returns = ports.map((_, port) => (this.hasRealHosts[port] ? undefined : route({ port })));
@@ -80,7 +94,8 @@ class Router implements Stage {
       return flow ? this.forward(packet, this.ipv6.lookup(flow.dst6), context) : context.drop(packet, 'not-ip');
     }
     const input = context.inputOf(packet)!;
-    const route: Route | undefined = this.routes[(message.target.length === 4 ? this.ipv4 : this.ipv6).lookup(message.target)];
+    const route: Route | undefined =
+      this.routes[(message.target.length === 4 ? this.ipv4 : this.ipv6).lookup(message.target)];
     // It also answers for hosts beyond it, so that hosts need no gateway.
     const isProxied = route !== undefined && route.port !== input && this.hasRealHosts[input];
     this.neighbours.learn(message);

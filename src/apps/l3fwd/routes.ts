@@ -1,4 +1,12 @@
-import { badArgument, type Odp, parseMac, parsePrefix, type Prefix, PrefixTable, PrefixTableBuilder } from '../../index.js';
+import {
+  badArgument,
+  type Odp,
+  parseMac,
+  parsePrefix,
+  type Prefix,
+  PrefixTable,
+  PrefixTableBuilder,
+} from '../../index.js';
 
 /** Where a route leads. As plain data, since it goes to the workers. */
 export interface NextHop {
@@ -39,7 +47,10 @@ export class RouteList {
     const [ip, port, ...rest] = fieldsOf(text);
     if (!port || rest.length > 0) throw badArgument('--address', 'IP,PORT', text);
     const { address } = parsePrefix(ip);
-    this.add({ address, length: address.length * 8 }, this.hops.push({ port: this.portNamed(port), own: [...address] }) - 1);
+    this.add(
+      { address, length: address.length * 8 },
+      this.hops.push({ port: this.portNamed(port), own: [...address] }) - 1,
+    );
   }
 
   /** Puts the tables where every worker finds them, and returns the hops. */
@@ -59,7 +70,9 @@ export class RouteList {
     const port = this.portNamed(portName);
     if (via === undefined) return { port };
     const isGateway = !MAC_FORM.test(via) && /^[\d.]+$|::|(:.*){7}/.test(via);
-    return isGateway ? { port, gateway: [...parsePrefix(via).address] } : { port, mac: [...parseMac(via, 'a next hop')] };
+    return isGateway
+      ? { port, gateway: [...parsePrefix(via).address] }
+      : { port, mac: [...parseMac(via, 'a next hop')] };
   }
 
   private portNamed(name: string): number {
@@ -69,7 +82,11 @@ export class RouteList {
       ? ports[Number(name)]
       : (pktio.lookup(name) ?? ports.find((port) => port.name.toLowerCase() === name.toLowerCase()));
     if (found) return ports.indexOf(found);
-    throw badArgument("a route's port", `one of ${ports.map((port) => port.name).join(', ')}, or its position from 0`, name);
+    throw badArgument(
+      "a route's port",
+      `one of ${ports.map((port) => port.name).join(', ')}, or its position from 0`,
+      name,
+    );
   }
 }
 

@@ -119,9 +119,13 @@ export class TapFrames {
   }
 
   private checkTransient(errno: number, action: string): void {
-    if (errno === Errno.Again || errno === Errno.Interrupted || errno === Errno.NoBuffers || errno === Errno.NoMemory) return;
+    if (errno === Errno.Again || errno === Errno.Interrupted || errno === Errno.NoBuffers || errno === Errno.NoMemory)
+      return;
     const name = this.interfaceName;
     if (errno !== Errno.Detached) throw new OdpError('IO', `cannot ${action} ${name}: ${errnoText(errno)}`);
-    throw new OdpError('IO', `interface ${name} was deleted, or its network namespace was: open the port again to make it anew`);
+    throw new OdpError(
+      'IO',
+      `interface ${name} was deleted, or its network namespace was: open the port again to make it anew`,
+    );
   }
 }

@@ -68,10 +68,14 @@ function attachError(name: string, errno: number, queues: number): OdpError {
     const advice = `run as root, or have root make it yours with \`${create} && ip link set ${name} up\``;
     return new OdpError('PERMISSION', `creating or attaching to ${name} needs CAP_NET_ADMIN: ${advice}`);
   }
-  if (errno === Errno.Busy) return new OdpError('IN_USE', `${name} is open in another program: stop that, or pick another name`);
+  if (errno === Errno.Busy)
+    return new OdpError('IN_USE', `${name} is open in another program: stop that, or pick another name`);
   if (errno !== Errno.Invalid) return new OdpError('IO', `cannot attach to ${name}: ${errnoText(errno)}`);
   const wanted = queues > 1 ? 'a multi-queue TAP device' : 'a TAP device';
-  return new OdpError('BAD_ARGUMENT', `${name} exists and is not ${wanted}: pick another name, or make it anew with \`${create}\``);
+  return new OdpError(
+    'BAD_ARGUMENT',
+    `${name} exists and is not ${wanted}: pick another name, or make it anew with \`${create}\``,
+  );
 }
 
 /** Creates the interface or attaches to a persistent one, and returns a descriptor for each queue. */
@@ -81,7 +85,8 @@ export function attachQueues(name: string, queues: number, offload: boolean): nu
   }
   const { ioctl, ioctlValue, errno } = system();
   const flags = TunFlag.Tap | TunFlag.NoPacketInfo | (offload ? TunFlag.VirtioHeader : 0);
-  const attach = (fd: number, more: number) => (ioctl(fd, Request.SetInterface, ifreq(name, flags | more)) < 0 ? errno() : 0);
+  const attach = (fd: number, more: number) =>
+    ioctl(fd, Request.SetInterface, ifreq(name, flags | more)) < 0 ? errno() : 0;
   const descriptors: number[] = [];
   try {
     while (descriptors.length < queues) {

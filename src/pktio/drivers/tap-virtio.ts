@@ -24,7 +24,11 @@ const enum Virtio {
 export function readVirtioHeader(packets: Packets, address: number, packet: Packet): void {
   const { view } = packets.memory;
   if ((view.getUint8(address + VirtioHeader.Flags) & Virtio.NeedsChecksum) !== 0) {
-    packets.markPartialChecksum(packet, view.getUint16(address + VirtioHeader.ChecksumStart, true), view.getUint16(address + VirtioHeader.ChecksumOffset, true));
+    packets.markPartialChecksum(
+      packet,
+      view.getUint16(address + VirtioHeader.ChecksumStart, true),
+      view.getUint16(address + VirtioHeader.ChecksumOffset, true),
+    );
   }
   if (view.getUint8(address + VirtioHeader.GsoType) !== Virtio.GsoNone) {
     packets.markSegmentation(packet, view.getUint16(address + VirtioHeader.GsoSize, true));

@@ -36,7 +36,12 @@ class TapDriver implements Driver {
     private readonly state: TapState,
   ) {
     const queues = state.descriptors.length;
-    this.capabilities = { maxInputQueues: queues, maxOutputQueues: MAX_QUEUES, maxLen: { min: 82, max: 65535 }, carriesUnfinished: state.offload };
+    this.capabilities = {
+      maxInputQueues: queues,
+      maxOutputQueues: MAX_QUEUES,
+      maxLen: { min: 82, max: 65535 },
+      carriesUnfinished: state.offload,
+    };
     this.frames = new TapFrames(context, state.name, state.offload);
     this.kernel = new TapInterface(state.name, state.descriptors[0]);
   }
@@ -67,7 +72,8 @@ class TapDriver implements Driver {
     }
     if (kernel.isUp) return;
     this.broughtUp = kernel.trySetFlag(InterfaceFlag.Up, true);
-    if (!this.broughtUp) context.odp.warnings.push(`${kernel.name} was down: as root, run \`ip link set ${kernel.name} up\``);
+    if (!this.broughtUp)
+      context.odp.warnings.push(`${kernel.name} was down: as root, run \`ip link set ${kernel.name} up\``);
   }
 
   recv(queue: number, burst: Burst, max: number): number {
@@ -129,5 +135,12 @@ export const openTap: DriverFactory = (context, request) => {
   const [name] = request.argument.split(':');
   const offload = parseInteger('offload', keys.offload ?? '0', 0, 1) === 1;
   const descriptors = attachQueues(name, parseInteger('queues', keys.queues ?? '1', 1, MAX_QUEUES), offload);
-  return new TapDriver(context, { name, offload, descriptors, mac: macFor(name, context.odp.seed), maxLen: 0, inputQueues: 1 });
+  return new TapDriver(context, {
+    name,
+    offload,
+    descriptors,
+    mac: macFor(name, context.odp.seed),
+    maxLen: 0,
+    inputQueues: 1,
+  });
 };
