@@ -126,6 +126,19 @@ test('runs lost at both ends and within are found when every packet is changed',
   t.deepEqual([changed.length, others], [1500, {}]);
 });
 
+test('losses are found when every packet is damaged in another place', (t) => {
+  const random = new Random(2);
+  const lost = [700, 2500, 4100];
+  const actual = serials.filter((_, index) => !lost.includes(index + 1)).map((bytes) => edited(bytes, random.below(42)));
+  const { missing, changed, ...others } = packetsOf(diffOf(t, serials, actual));
+  t.deepEqual([missing, changed.length, others], [lost, 5997, {}]);
+});
+
+test('captures that overlap only a little are aligned on the overlap', (t) => {
+  const diff = diffOf(t, serials.slice(0, 1000), serials.slice(950, 1950));
+  t.deepEqual(packetsOf(diff), { missing: range(1, 950), extra: range(51, 950) });
+});
+
 test('unchanged, repeated frames among changed ones are not taken for moved', (t) => {
   const arp = buildFrame().arp().toBytes();
   const expected = stamped(times(3000, (index) => (index % 5 === 0 ? arp : serials[index % 50])));

@@ -1,7 +1,7 @@
 import { KeyAligner, type TimedKeys } from './equal-keys.js';
 import { pairAllKeys, pairUniqueKeys } from './key-index.js';
-import { Index, forEachGap, noPartners, pairsInOrder } from './partners.js';
-import { isSmall, pairAroundOneRun, pairBestInOrder, pairNearest } from './similar.js';
+import { Index, forEachGap, invert, noPartners, pairsInOrder } from './partners.js';
+import { isSmall, type Likeness, pairInOrder, pairNearest } from './similar.js';
 import { Sketches, keysOfLanes } from './sketches.js';
 
 /** What alignment knows of a capture's packets. */
@@ -14,6 +14,12 @@ export interface Digests extends TimedKeys {
 type Unpaired = [expected: Int32Array, actual: Int32Array];
 type PairKeys = (expected: Float64Array, actual: Float64Array) => Int32Array;
 
+const enum Share {
+  Most = 0.5,
+  NearlyAll = 0.9,
+}
+
+const SURE_RUN = 4;
 /** Each round learns what one kind of traffic had changed. */
 const LEARNING_ROUNDS = 3;
 const MOST_UNORDERED_TRIALS = 1 << 22;
@@ -51,19 +57,12 @@ export class Alignment {
     const { expected, actual } = this;
     this.aligner.align(expected, actual, this.actualOf, this.expectedOf);
     this.pairEqual(pairUniqueKeys);
-    const left = this.unpaired();
-    const leftPairs = Math.min(left[0].length, left[1].length);
+    this.pairEqual(pairAllKeys, Share.NearlyAll);
+    const leftPairs = Math.min(...this.unpaired().map(({ length }) => length));
     if (leftPairs === 0) return;
-    const sketches = this.sketch(left);
-    const stable = sketches.stableLanes(...left);
-    this.alignLargeGaps(sketches, stable);
-    // A repeated packet counts as moved only now that the changed ones around it have found their places.
-    this.pairEqual(pairAllKeys);
-    const isMostlyChanged = 2 * leftPairs >= Math.min(expected.keys.length, actual.keys.length);
-    if (isMostlyChanged) this.pairByLanes(sketches, stable, pairUniqueKeys);
-    const likeness = (e: number, a: number) =>
-      sketches.likeness(e, a) * (expected.times[e] === actual.times[a] ? 3 : 2);
-    this.forEachGap((gap) => this.adopt(gap, (isSmall(...gap) ? pairBestInOrder : pairAroundOneRun)(...gap, likeness)));
+    const leftShare = leftPairs / Math.min(expected.keys.length, actual.keys.length);
+    if (leftShare > Share.NearlyAll) this.unpairShortRuns();
+    this.pairChanged(leftShare >= Share.Most);
   }
 
   pairUnordered(): void {
@@ -76,6 +75,30 @@ export class Alignment {
       if (left[0].length * left[1].length <= MOST_UNORDERED_TRIALS) this.adopt(left, pairNearest(...left, sketches));
       this.pairByLanes(sketches, stable, pairAllKeys);
     }
+  }
+
+  /** Among packets that are nearly all changed, a few may be equal by chance, and would lead the rest astray. */
+  private unpairShortRuns(): void {
+    const { actualOf } = this;
+    for (let start = 0, end = 1; start < actualOf.length; start = end++) {
+      while (actualOf[start] !== Index.None && actualOf[end] === actualOf[end - 1] + 1) end++;
+      if (end - start < SURE_RUN) actualOf.fill(Index.None, start, end);
+    }
+    invert(actualOf, this.expectedOf);
+  }
+
+  private pairChanged(isMostlyChanged: boolean): void {
+    const { expected, actual } = this;
+    const left = this.unpaired();
+    const sketches = this.sketch(left);
+    const stable = sketches.stableLanes(...left);
+    const likeness: Likeness = (e, a) => sketches.likeness(e, a) * (expected.times[e] === actual.times[a] ? 3 : 2);
+    this.alignLargeGaps(sketches, stable);
+    this.forEachGap((gap) => isSmall(...gap) || this.adopt(gap, pairInOrder(...gap, likeness)));
+    // A repeated packet counts as moved only now that the changed ones around it have found their places.
+    this.pairEqual(pairAllKeys);
+    if (isMostlyChanged) this.pairByLanes(sketches, stable, pairUniqueKeys);
+    this.forEachGap((gap) => isSmall(...gap) && this.adopt(gap, pairInOrder(...gap, likeness)));
   }
 
   /** Where all is changed, packets are aligned by what the change leaves alone. */
@@ -101,9 +124,12 @@ export class Alignment {
     this.adopt(gap, partners);
   }
 
-  private pairEqual(pairKeys: PairKeys): void {
+  /** Pairs nothing unless that settles `leastShare` of what can still be paired. */
+  private pairEqual(pairKeys: PairKeys, leastShare = 0): void {
     const left = this.unpaired();
-    this.adopt(left, pairKeys(pick(this.expected.keys, left[0]), pick(this.actual.keys, left[1])));
+    const partners = pairKeys(pick(this.expected.keys, left[0]), pick(this.actual.keys, left[1]));
+    const pairs = partners.length - unpairedIn(partners).length;
+    if (pairs >= leastShare * Math.min(left[0].length, left[1].length)) this.adopt(left, partners);
   }
 
   private pairByLanes(sketches: Sketches, lanes: number, pairKeys: PairKeys): void {

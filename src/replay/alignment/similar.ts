@@ -11,13 +11,15 @@ const enum Step {
   SkipActual,
 }
 
+const WINDOW = 24;
+
 /** Whether trying every pair costs only a constant for each packet. */
 export function isSmall(expected: Int32Array, actual: Int32Array): boolean {
   return expected.length * actual.length <= 32 * (expected.length + actual.length);
 }
 
 /** The pairs, none crossing, with the greatest total likeness. */
-export function pairBestInOrder(expected: Int32Array, actual: Int32Array, likeness: Likeness): Int32Array {
+function pairBestInOrder(expected: Int32Array, actual: Int32Array, likeness: Likeness): Int32Array {
   const width = actual.length;
   const steps = new Uint8Array(expected.length * width);
   const totals = new Float64Array(width + 1);
@@ -42,7 +44,7 @@ export function pairBestInOrder(expected: Int32Array, actual: Int32Array, likene
 }
 
 /** Pairs one by one from both ends, and leaves the longer list's surplus where that does least harm. */
-export function pairAroundOneRun(expected: Int32Array, actual: Int32Array, likeness: Likeness): Int32Array {
+function pairAroundOneRun(expected: Int32Array, actual: Int32Array, likeness: Likeness): Int32Array {
   const pairs = Math.min(expected.length, actual.length);
   const lost = expected.length - pairs;
   const added = actual.length - pairs;
@@ -60,6 +62,32 @@ export function pairAroundOneRun(expected: Int32Array, actual: Int32Array, liken
     if (likeness(expected[e], actual[a]) > 0) partners[e] = a;
   }
   return partners;
+}
+
+/** Follows scattered losses and additions: finds the best pairs in a window, keeps the first half, and moves on. */
+function pairByWindows(expected: Int32Array, actual: Int32Array, likeness: Likeness): Int32Array {
+  const partners = noPartners(expected.length);
+  for (let e = 0, a = 0; e < expected.length && a < actual.length; ) {
+    const best = pairBestInOrder(expected.subarray(e, e + WINDOW), actual.subarray(a, a + WINDOW), likeness);
+    const kept = best.subarray(0, WINDOW / 2);
+    const last = kept.findLastIndex((partner) => partner !== Index.None);
+    for (let position = 0; position <= last; position++) if (kept[position] !== Index.None) partners[e + position] = a + kept[position];
+    e += last < 0 ? WINDOW / 2 : last + 1;
+    a += last < 0 ? WINDOW / 2 : kept[last] + 1;
+  }
+  return partners;
+}
+
+/** Pairs without crossing: in the best way where that is cheap to find, and otherwise in the better of two good ones. */
+export function pairInOrder(expected: Int32Array, actual: Int32Array, likeness: Likeness): Int32Array {
+  if (isSmall(expected, actual)) return pairBestInOrder(expected, actual, likeness);
+  const total = (partners: Int32Array) =>
+    partners.reduce((sum, a, e) => (a === Index.None ? sum : sum + likeness(expected[e], actual[a])), 0);
+  const aroundOneRun = pairAroundOneRun(expected, actual, likeness);
+  const toBeat = total(aroundOneRun);
+  if (toBeat === 0) return aroundOneRun;
+  const byWindows = pairByWindows(expected, actual, likeness);
+  return total(byWindows) > toBeat ? byWindows : aroundOneRun;
 }
 
 /** Pairs in any order, the most alike first. */

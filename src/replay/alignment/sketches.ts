@@ -23,8 +23,6 @@ const enum Sampling {
   LeastPairs = 4,
 }
 
-const ALL_LANES = (1 << Lane.Count) - 1;
-
 /** Tells how alike an expected and an actual packet are, by their sketches. */
 export class Sketches {
   /** The same lanes, two at a time. */
@@ -69,21 +67,19 @@ export class Sketches {
   }
 
   /**
-   * A mask of the lanes that the packet function seems to leave alone, or 0. A sample is matched with its nearest
-   * counterparts, and the lanes that differ most often are given up until three quarters of it agree.
+   * A mask of the lanes that the packet function seems to leave alone, or 0 if its changes follow no pattern.
+   * A sample is matched with its nearest counterparts, and the lanes that often differ are given up.
    */
   stableLanes(expected: Int32Array, actual: Int32Array): number {
     // Most of the longer list may have no counterpart at all.
     if (expected.length > actual.length) return new Sketches(this.actual, this.expected).stableLanes(actual, expected);
     const changes = this.sampleChanges(expected, actual);
     if (changes.length < Sampling.LeastPairs) return 0;
-    let stable = ALL_LANES;
-    while (4 * changes.filter((change) => change & stable).length > changes.length) {
-      const tally = (lane: number) => changes.filter((change) => change & stable & (1 << lane)).length;
-      const tallies = Array.from({ length: Lane.Count }, (_, lane) => tally(lane));
-      stable &= ~(1 << tallies.indexOf(Math.max(...tallies)));
+    let stable = 0;
+    for (let lane = 0; lane < Lane.Count; lane++) {
+      if (3 * changes.filter((change) => change & (1 << lane)).length < changes.length) stable |= 1 << lane;
     }
-    return stable;
+    return 2 * changes.filter((change) => change & stable).length > changes.length ? 0 : stable;
   }
 
   private sampleChanges(expected: Int32Array, actual: Int32Array): number[] {
