@@ -129,7 +129,9 @@ test('runs lost at both ends and within are found when every packet is changed',
 test('losses are found when every packet is damaged in another place', (t) => {
   const random = new Random(2);
   const lost = [700, 2500, 4100];
-  const actual = serials.filter((_, index) => !lost.includes(index + 1)).map((bytes) => edited(bytes, random.below(42)));
+  const actual = serials
+    .filter((_, index) => !lost.includes(index + 1))
+    .map((bytes) => edited(bytes, random.below(42)));
   const { missing, changed, ...others } = packetsOf(diffOf(t, serials, actual));
   t.deepEqual([missing, changed.length, others], [lost, 5997, {}]);
 });
@@ -137,6 +139,13 @@ test('losses are found when every packet is damaged in another place', (t) => {
 test('captures that overlap only a little are aligned on the overlap', (t) => {
   const diff = diffOf(t, serials.slice(0, 1000), serials.slice(950, 1950));
   t.deepEqual(packetsOf(diff), { missing: range(1, 950), extra: range(51, 950) });
+});
+
+test('a repeated packet that moved is found when every packet is changed', (t) => {
+  const expected = serials.slice(0, 40).with(5, serials[0]).with(30, serials[0]);
+  const actual = expected.toSpliced(5, 1).toSpliced(20, 0, serials[0]).map(rewrites['MACs and TTL']);
+  const { changed, ...others } = packetsOf(diffOf(t, expected, actual));
+  t.deepEqual([changed.length, others], [40, { moved: [6] }]);
 });
 
 test('unchanged, repeated frames among changed ones are not taken for moved', (t) => {

@@ -99,6 +99,7 @@ export class Alignment {
     this.pairEqual(pairAllKeys);
     if (isMostlyChanged) this.pairByLanes(sketches, stable, pairUniqueKeys);
     this.forEachGap((gap) => isSmall(...gap) && this.adopt(gap, pairInOrder(...gap, likeness)));
+    if (isMostlyChanged) this.pairByLanes(sketches, stable, pairAllKeys);
   }
 
   /** Where all is changed, packets are aligned by what the change leaves alone. */

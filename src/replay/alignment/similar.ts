@@ -67,11 +67,12 @@ function pairAroundOneRun(expected: Int32Array, actual: Int32Array, likeness: Li
 /** Follows scattered losses and additions: finds the best pairs in a window, keeps the first half, and moves on. */
 function pairByWindows(expected: Int32Array, actual: Int32Array, likeness: Likeness): Int32Array {
   const partners = noPartners(expected.length);
-  for (let e = 0, a = 0; e < expected.length && a < actual.length; ) {
+  for (let e = 0, a = 0; e < expected.length && a < actual.length;) {
     const best = pairBestInOrder(expected.subarray(e, e + WINDOW), actual.subarray(a, a + WINDOW), likeness);
     const kept = best.subarray(0, WINDOW / 2);
     const last = kept.findLastIndex((partner) => partner !== Index.None);
-    for (let position = 0; position <= last; position++) if (kept[position] !== Index.None) partners[e + position] = a + kept[position];
+    for (let position = 0; position <= last; position++)
+      if (kept[position] !== Index.None) partners[e + position] = a + kept[position];
     e += last < 0 ? WINDOW / 2 : last + 1;
     a += last < 0 ? WINDOW / 2 : kept[last] + 1;
   }
