@@ -1,3 +1,4 @@
+import { EtherType } from '../../proto/wire.js';
 import type { InputWindow } from './input-window.js';
 import { Row } from './layout.js';
 
@@ -16,15 +17,6 @@ export const enum LinkType {
   LinuxSll2 = 276,
 }
 
-const enum EtherType {
-  /** The largest value that is a length instead. */
-  MaxLength = 1500,
-  Ipv4 = 0x0800,
-  Ipv6 = 0x86dd,
-  /** IEEE 802's local experimental type, for payloads that the capture does not identify. */
-  Unknown = 0x88b5,
-}
-
 const enum Cooked {
   Broadcast = 1,
   Multicast = 2,
@@ -34,6 +26,8 @@ const enum Cooked {
 }
 
 const ETHERNET_HEADER_BYTES = 14;
+/** IEEE 802's local experimental EtherType, for payloads that the capture does not identify. */
+const UNKNOWN_TYPE = 0x88b5;
 /** The first four bytes of the addresses that we make up, 02:00:00:00:00:0N. */
 const LOCAL_PREFIX = 0x02000000;
 
@@ -99,7 +93,7 @@ export function convertToEthernet(window: InputWindow, linkType: number, rows: I
     convertCooked(view, link, frame, linkType === LinkType.LinuxSll2, (rows[row + Row.WireLength] >>> 0) - headerBytes);
   } else {
     const type = headerBytes === 0 ? typeOfRawIp(linkType, view.getUint8(link)) : typeOfFamily(view.getUint32(link));
-    if (type === EtherType.Unknown) {
+    if (type === UNKNOWN_TYPE) {
       window.warn('not IP', 'packets that are neither IPv4 nor IPv6 were given EtherType 0x88b5');
     }
     writeMadeUpHeader(view, frame, type);
@@ -109,19 +103,19 @@ export function convertToEthernet(window: InputWindow, linkType: number, rows: I
   rows[row + Row.WireLength] = Math.min((rows[row + Row.WireLength] >>> 0) + growth, 0xffffffff);
 }
 
-function typeOfRawIp(linkType: number, firstByte: number): EtherType {
+function typeOfRawIp(linkType: number, firstByte: number): number {
   if (firstByte >> 4 === 4) return EtherType.Ipv4;
   if (firstByte >> 4 === 6) return EtherType.Ipv6;
   if (linkType === LinkType.Ipv4) return EtherType.Ipv4;
-  return linkType === LinkType.Ipv6 ? EtherType.Ipv6 : EtherType.Unknown;
+  return linkType === LinkType.Ipv6 ? EtherType.Ipv6 : UNKNOWN_TYPE;
 }
 
 /** The family is in the byte order of the capturing host, which need not be the file's. */
-function typeOfFamily(word: number): EtherType {
+function typeOfFamily(word: number): number {
   const family = (word & 0xffffff) === 0 ? word >>> 24 : word;
   if (family === 2) return EtherType.Ipv4;
   // The BSDs and macOS each have their own number for IPv6.
-  return family === 24 || family === 28 || family === 30 ? EtherType.Ipv6 : EtherType.Unknown;
+  return family === 24 || family === 28 || family === 30 ? EtherType.Ipv6 : UNKNOWN_TYPE;
 }
 
 /** From 02:00:00:00:00:01 to 02:00:00:00:00:02, a pcap port's own address. */
@@ -157,7 +151,7 @@ function convertCooked(view: DataView, link: number, frame: number, version2: bo
 
 /** Linux numbers the protocols that have no EtherType from 1; those of 802.3 frames get their length field back. */
 function typeOfCooked(protocol: number, device: number, payloadBytes: number): number {
-  if (protocol > EtherType.MaxLength) return protocol;
+  if (protocol >= EtherType.Min) return protocol;
   const is8023 = device !== Cooked.NetlinkDevice && (protocol === Cooked.Llc || protocol === Cooked.Novell);
-  return is8023 ? Math.min(payloadBytes, EtherType.MaxLength) : EtherType.Unknown;
+  return is8023 ? Math.min(payloadBytes, EtherType.Min - 1) : UNKNOWN_TYPE;
 }

@@ -45,22 +45,15 @@ export class PcapInput {
     this.rowsAddress = memory.alloc(SPACE_BYTES, "a capture's input buffer");
     this.bytesAddress = this.rowsAddress + ROWS_BYTES;
     this.rows = memory.wordsAt(this.rowsAddress, ROWS_BYTES >> 2);
+    const bytes = memory.bytes.subarray(this.bytesAddress, this.bytesAddress + Chunk.Bytes);
+    let reader: CaptureReader | undefined;
     try {
-      const bytes = memory.bytes.subarray(this.bytesAddress, this.bytesAddress + Chunk.Bytes);
-      this.reader = new CaptureReader(settings.path, {
-        interface: settings.interface,
-        bytes,
-        rows: this.rows,
-        polled: true,
-      });
-      const { file } = this.reader;
-      if (settings.passes > 1 && !file.seekable) {
-        throw new OdpError('BAD_ARGUMENT', `cannot loop ${file.name}: only a regular file can be read again`);
-      }
-      do this.refill();
-      while (this.count === 0 && !this.ended && !file.starved);
+      const options = { interface: settings.interface, bytes, rows: this.rows, polled: true };
+      this.reader = reader = new CaptureReader(settings.path, options);
+      this.readFirstBatch();
     } catch (error) {
-      this.close();
+      reader?.close();
+      memory.free(this.rowsAddress, SPACE_BYTES);
       throw error;
     }
     filesOf(context.odp).inputs.add(this);
@@ -68,7 +61,7 @@ export class PcapInput {
 
   /** Whether the header has come and is good. */
   get vetted(): boolean {
-    return !this.failed && (this.ended || this.recordsRead > 0 || this.reader?.hasReadableInterface);
+    return !this.failed && (this.ended || this.recordsRead > 0 || this.reader.hasReadableInterface);
   }
 
   get name(): string {
@@ -117,12 +110,21 @@ export class PcapInput {
 
   close(): void {
     const { odp } = this.context;
+    // An output that still awaits this input must stay untouched.
     this.failed ||= !this.vetted;
     this.ended = true;
-    // The reader is missing if opening the file failed.
-    this.reader?.close();
+    this.reader.close();
     odp.thread.memory.free(this.rowsAddress, SPACE_BYTES);
     filesOf(odp).inputs.delete(this);
+  }
+
+  private readFirstBatch(): void {
+    const { file } = this.reader;
+    if (this.settings.passes > 1 && !file.seekable) {
+      throw new OdpError('BAD_ARGUMENT', `cannot loop ${file.name}: only a regular file can be read again`);
+    }
+    do this.refill();
+    while (this.count === 0 && !this.ended && !file.starved);
   }
 
   private readBatch(): void {
