@@ -6,3 +6,4 @@ export { bindThread } from './thread';
 export * from './mac-rewrite';
 export * from './port';
 export * from './capture';
+export * from './offload';

@@ -4,6 +4,7 @@ import { basics } from './basics.js';
 import { expectation } from './expect.js';
 import { faultInjection } from './faults.js';
 import { files } from './files.js';
+import { gpu } from './gpu.js';
 import { loopTraffic } from './loop-traffic.js';
 import { emptyPlan, type Feature } from './plan.js';
 import { rateLine } from './rate-line.js';
@@ -12,7 +13,7 @@ import { printOutcome } from './summary.js';
 import { tracing } from './trace.js';
 
 /** These name the ports, so they come before the app's own features. */
-const BEFORE_APP: Feature[] = [basics, files];
+const BEFORE_APP: Feature[] = [basics, files, gpu];
 /** These adapt to what the app has asked for. */
 const AFTER_APP: Feature[] = [faultInjection, tracing, expectation, loopTraffic, rateLine];
 

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { OdpError } from '../../base/errors.js';
-import { readBounded, readLines } from '../../base/list-files.js';
+import { readBounded, readLines } from '../../base/list-file.js';
 import { parseInteger } from '../../base/validate.js';
 import { readKernel, type KernelSource } from '../compiler/compile.js';
 import { parsePattern, patternTable } from './patterns.js';
