@@ -2,11 +2,14 @@ import { SharedMemory } from './base/memory.js';
 import { Thread } from './base/thread.js';
 import { integerIn, knownKeys, oneOf } from './base/validate.js';
 import { type Clock, RealClock, VirtualClock } from './odp/clock.js';
+import { Deliveries } from './odp/deliveries.js';
+import { Dmas } from './odp/dma.js';
 import { Observers } from './odp/observers.js';
 import { Queues } from './odp/queues.js';
 import { Scheduler } from './odp/scheduler.js';
 import { SharedBlocks } from './odp/shm.js';
 import { Timeouts } from './odp/timer-events.js';
+import { Timers } from './odp/timers.js';
 import type { Odp } from './pipeline/odp.js';
 import { Pipeline, type PipelineOptions } from './pipeline/pipeline.js';
 import { Pktios } from './pktio/pktios.js';
@@ -42,6 +45,9 @@ export class Instance implements Odp {
   readonly timeout: Timeouts;
   readonly queue: Queues;
   readonly scheduler: Scheduler;
+  readonly deliveries: Deliveries;
+  readonly timer: Timers;
+  readonly dma: Dmas;
   readonly shm: SharedBlocks;
   readonly pktio: Pktios;
   private readonly pipelines: Pipeline[] = [];
@@ -62,6 +68,10 @@ export class Instance implements Odp {
     this.timeout = new Timeouts(this);
     this.queue = new Queues(this);
     this.scheduler = new Scheduler(this);
+    this.deliveries = new Deliveries(this);
+    this.timer = new Timers(this, this.deliveries);
+    this.dma = new Dmas(this, this.deliveries);
+    clock.shared ??= this.timer.engine;
     this.shm = new SharedBlocks(memory);
     this.pktio = new Pktios(this);
   }
@@ -87,6 +97,7 @@ export class Instance implements Odp {
       if (pktio.started) attempt(() => pktio.stop());
       attempt(() => pktio.close());
     }
+    attempt(() => this.timer.close());
     for (const pool of this.pool.all()) attempt(() => pool.destroy());
     if (errors.length > 0) throw errors[0];
   }

@@ -6,11 +6,14 @@ import type { Packets } from '../pools/packets.js';
 import type { Pools } from '../pools/pools.js';
 import type { Vectors } from '../pools/vectors.js';
 import type { Clock } from './clock.js';
+import type { Deliveries } from './deliveries.js';
+import type { Dmas } from './dma.js';
 import type { Observers } from './observers.js';
 import type { Queues } from './queues.js';
 import type { Scheduler } from './scheduler.js';
 import type { SharedBlocks } from './shm.js';
 import type { Timeouts } from './timer-events.js';
+import type { Timers } from './timers.js';
 
 /** What an instance offers below its ports, as one thread sees it. Drivers are written against this. */
 export interface Runtime {
@@ -27,6 +30,8 @@ export interface Runtime {
   readonly timeout: Timeouts;
   readonly queue: Queues;
   readonly scheduler: Scheduler;
+  readonly timer: Timers;
+  readonly dma: Dmas;
   readonly shm: SharedBlocks;
   /** What went amiss without being an error, such as a capture that was cut off. Add to it freely. */
   readonly warnings: string[];
@@ -36,4 +41,6 @@ export interface Runtime {
   readonly allocator: Allocator;
   /** @internal */
   readonly observers: Observers;
+  /** @internal */
+  readonly deliveries: Deliveries;
 }

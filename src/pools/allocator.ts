@@ -106,7 +106,9 @@ export class Allocator {
   /** The descriptor of an event that the caller may give up. */
   releasable(event: Event): number {
     const descriptor = validDescriptor(this.words, event);
-    if ((this.words[descriptor + Field.State] & State.Held) === 0) return descriptor;
+    const state = this.words[descriptor + Field.State];
+    if ((state & (State.Held | State.Periodic)) === 0) return descriptor;
+    if (state & State.Periodic) throw new OdpError('BAD_HANDLE', `timeout ${event} is periodic: give it to timer.ack`);
     throw new OdpError('BAD_HANDLE', `packet ${event} is held by a stage, which must release or drop it`);
   }
 

@@ -8,8 +8,11 @@ import { Extra, Field, State } from './layout.js';
 import type { Pool } from './pool.js';
 import { Role } from './sharing.js';
 
-/** What can be done with an event of any type. Each of `odp.event`, `odp.packet`, `odp.buffer` and so on has these. */
-export abstract class EventCalls<T extends Event> {
+/**
+ * What can be done with an event of any type. Each of `odp.event`, `odp.packet`, `odp.buffer` and so on has these.
+ * `Absent` is what a call gives for a type that lacks the property.
+ */
+export abstract class EventCalls<T extends Event, Absent = never> {
   /** @internal */
   readonly allocator: Allocator;
   /** @internal */
@@ -28,7 +31,7 @@ export abstract class EventCalls<T extends Event> {
     return new Burst(this.memory, capacity);
   }
 
-  pool(event: T): Pool {
+  pool(event: T): Pool | Absent {
     return this.allocator.poolOf(this.descriptor(event));
   }
 
@@ -51,7 +54,7 @@ export abstract class EventCalls<T extends Event> {
   }
 
   /** A new event has false. */
-  userFlag(event: T): boolean {
+  userFlag(event: T): boolean | Absent {
     return (this.words[this.descriptor(event) + Field.State] & State.UserFlag) !== 0;
   }
 

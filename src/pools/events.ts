@@ -4,6 +4,7 @@ import { EventCalls } from './event-calls.js';
 import { type EventType, isVector, typeOfKind } from './event-types.js';
 import type { BufferEvent, DmaCompletion, Event, Packet, Timeout, Vector } from './handles.js';
 import { Extra, Field, Kind } from './layout.js';
+import type { Pool } from './pool.js';
 
 /** The handle that goes with each type of event. */
 interface Handles {
@@ -17,7 +18,7 @@ interface Handles {
 }
 
 /** `odp.event`: what can be done with an event of any type. Freeing a vector here also frees the events in it. */
-export class Events extends EventCalls<Event> {
+export class Events extends EventCalls<Event, undefined> {
   /** Whether the handle is live and, if it is a vector's, whether those in it are. */
   isValid(event: Event): boolean {
     const { words } = this;
@@ -41,6 +42,16 @@ export class Events extends EventCalls<Event> {
     return kindOf(this.words, this.descriptor(event)) === Kind.Packet;
   }
 
+  /** As in ODP, undefined for timeouts and completions. */
+  override pool(event: Event): Pool | undefined {
+    return this.isNotice(event) ? undefined : super.pool(event);
+  }
+
+  /** As in ODP, undefined for timeouts and completions. */
+  override userFlag(event: Event): boolean | undefined {
+    return this.isNotice(event) ? undefined : super.userFlag(event);
+  }
+
   /** The flow that a flow-aware scheduler keeps the event in. A new event has 0. */
   flowId(event: Event): number {
     return this.words[this.descriptor(event) + Extra.FlowId] >>> 0;
@@ -53,5 +64,10 @@ export class Events extends EventCalls<Event> {
   /** @internal */
   descriptor(event: Event): number {
     return validDescriptor(this.words, event);
+  }
+
+  private isNotice(event: Event): boolean {
+    const kind = kindOf(this.words, this.descriptor(event));
+    return kind === Kind.Timeout || kind === Kind.TransmitCompletion || kind === Kind.DmaCompletion;
   }
 }

@@ -66,9 +66,11 @@ export const enum Extra {
   /** Colour, drop eligibility and length adjustment. */
   Shaping = UserValue + 2,
   /** Those from here on are not metadata: they are neither copied nor cleared with the rest. */
-  End = First + 11,
+  End = First + 10,
+  /** The next event that waits to enter a full queue. */
+  BacklogLink = End,
   /** In checked mode, a hash of a packet's bytes as they were when it became shared. */
-  Seal = End,
+  Seal,
   /** With `State.Shared`: the first descriptor of the packet that this segment points into, or 0. */
   Owner,
   /** With `State.Shared`: who points into this packet. See `sharing.ts`. */
@@ -102,6 +104,8 @@ export const enum State {
   Checked = 1 << 23,
   /** A vector, which takes the events in it along when it is freed as an event. */
   Container = 1 << 24,
+  /** A periodic timer's timeout, which is acknowledged and never freed. */
+  Periodic = 1 << 25,
   /** With any of these bits, freeing takes more than returning the descriptor. */
   NeedsCare = 0x7ff << 20,
 }

@@ -182,6 +182,20 @@ export class PacketBytes extends EventCalls<Packet> {
     return head;
   }
 
+  /** @internal As `range`, for bytes that are to be written. */
+  writableRange(packet: Packet, offset: number, len: number): number {
+    const { words, chains } = this;
+    const head = this.reshapeable(packet);
+    this.range(packet, offset, len);
+    if ((words[head + Field.State] & State.Shared) === 0 || len === 0) return head;
+    let segment = chains.seek(head, offset);
+    for (let left = chains.skip + len; left > 0; segment = words[segment + Field.Next]) {
+      if (this.allocator.sharing.ownerOf(segment) !== 0) throw this.allocator.sharing.refusal(head, Role.Referencing);
+      left -= words[segment + Field.SegLen];
+    }
+    return head;
+  }
+
   /** @internal The address of a byte that the packet has. */
   addressOf(head: number, offset: number): number {
     return this.words[this.chains.seek(head, offset) + Field.Data] + this.chains.skip;
@@ -217,19 +231,6 @@ export class PacketBytes extends EventCalls<Packet> {
     if (words[head + Field.Handle] !== packet || (words[head + Field.State] & stateBits) !== State.Packet) return 0;
     if (offset >>> 0 !== offset || offset + size > words[head + Field.SegLen]) return 0;
     return words[head + Field.Data] + offset;
-  }
-
-  private writableRange(packet: Packet, offset: number, len: number): number {
-    const { words, chains } = this;
-    const head = this.reshapeable(packet);
-    this.range(packet, offset, len);
-    if ((words[head + Field.State] & State.Shared) === 0 || len === 0) return head;
-    let segment = chains.seek(head, offset);
-    for (let left = chains.skip + len; left > 0; segment = words[segment + Field.Next]) {
-      if (this.allocator.sharing.ownerOf(segment) !== 0) throw this.allocator.sharing.refusal(head, Role.Referencing);
-      left -= words[segment + Field.SegLen];
-    }
-    return head;
   }
 
   private viewOf(segment: number, skip: number): Uint8Array {

@@ -58,6 +58,9 @@ export const POOL_CAPABILITIES = Object.freeze({
   maxCacheSize: 1024,
 });
 
+/** @internal The most packets that a DMA completion hands over. */
+export const COMPLETION_PACKETS = 16;
+
 const limits = POOL_CAPABILITIES;
 const DEFAULT_ALIGN = 8;
 
@@ -118,7 +121,8 @@ export function resolvePoolParams(params: PoolParams): PoolParams {
 
 /** @internal `params` come from `resolvePoolParams`. */
 export function shapeOf(params: PoolParams): PoolShape {
-  const segLen = params.segLen ?? params.size ?? (params.maxSize ?? 0) * Int32Array.BYTES_PER_ELEMENT;
+  const handles = params.type === 'dma-completion' ? COMPLETION_PACKETS : (params.maxSize ?? 0);
+  const segLen = params.segLen ?? params.size ?? handles * Int32Array.BYTES_PER_ELEMENT;
   return {
     kind: kindOfType(params.type!),
     segments: segmentsOf(params),

@@ -15,6 +15,8 @@ export interface PoolStats {
   available: number;
   /** Free, in the threads' caches. */
   cacheAvailable: number;
+  /** The same for each thread, by its id. */
+  threadCacheAvailable: number[];
   inUse: number;
   allocOps: number;
   allocFails: number;
@@ -70,6 +72,13 @@ export class Pool {
     return BigInt(this.index + 1);
   }
 
+  /** A live view of the memory that all its packets' or buffers' bytes lie in. */
+  dataRange(): Uint8Array {
+    const { buffers, bufferStride } = this.storage;
+    this.allocator.checkPool(this);
+    return this.allocator.thread.memory.bytes.subarray(buffers, buffers + bufferStride * this.shape.segments);
+  }
+
   stats(): PoolStats {
     const { thread } = this.allocator;
     const { view } = thread.memory;
@@ -77,10 +86,17 @@ export class Pool {
     const caches = Array.from({ length: Limit.Threads }, (_, id) => this.cacheOf(id));
     const total = (read: (cache: number) => number) => caches.reduce((sum, cache) => sum + read(cache), 0);
     const available = new Ring(thread, this.storage.ring).length;
-    const cacheAvailable = total((cache) => view.getInt32(cache + CacheField.Count, true));
+    const cached = (cache: number) => view.getInt32(cache + CacheField.Count, true);
+    const cacheAvailable = total(cached);
     const counters = Object.entries(COUNTERS).map(([name, at]) => [name, total((c) => view.getFloat64(c + at, true))]);
     const inUse = this.shape.segments - available - cacheAvailable;
-    return { available, cacheAvailable, inUse, ...Object.fromEntries(counters) };
+    return {
+      available,
+      cacheAvailable,
+      threadCacheAvailable: caches.map(cached),
+      inUse,
+      ...Object.fromEntries(counters),
+    };
   }
 
   resetStats(): void {
@@ -92,7 +108,12 @@ export class Pool {
   }
 
   print(): string {
-    return describe(`pool ${this.name}`, { index: this.index, ...(this.params as object), ...this.stats() });
+    const stats = Object.entries(this.stats()).filter(([, value]) => typeof value === 'number');
+    return describe(`pool ${this.name}`, {
+      index: this.index,
+      ...(this.params as object),
+      ...Object.fromEntries(stats),
+    });
   }
 
   /** Where the packets that are out were allocated, with a count for each place. Places need checked mode. */
