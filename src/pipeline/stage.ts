@@ -9,6 +9,8 @@ import type { Odp } from './odp.js';
 export interface Stage {
   /** Shown in traces and errors. */
   readonly name?: string;
+  /** Whatever the stage counts, by name. Reports show these, summed over stages and workers. */
+  readonly counters?: Readonly<Record<string, number>>;
   /** The packets are on loan: change them at will, but let `context` do all freeing and keeping. */
   process(burst: Burst, count: number, context: StageContext): void;
   /** Called once, when the pipeline is made. */
