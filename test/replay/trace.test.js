@@ -33,6 +33,7 @@ test('a packet is followed through each place, with what changed on the way', as
   const steps = (await traced(t, ['udp.dstport=51'])).map(({ packet, place, changed }) => [packet, place, ...changed]);
   t.deepEqual(steps, [
     [2, 'pcap input'],
+    [2, 'queue pcap-in-0'],
     [2, 'stage set'],
     [2, 'stage ttl-dec', 'udp.dstport', 'udp.checksum'],
     [2, 'pcap output', 'ip.ttl', 'ip.checksum'],

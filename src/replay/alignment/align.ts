@@ -58,9 +58,8 @@ export class Alignment {
     this.aligner.align(expected, actual, this.actualOf, this.expectedOf);
     this.pairEqual(pairUniqueKeys);
     this.pairEqual(pairAllKeys, Share.NearlyAll);
-    const leftPairs = Math.min(...this.unpaired().map(({ length }) => length));
-    if (leftPairs === 0) return;
-    const leftShare = leftPairs / Math.min(expected.keys.length, actual.keys.length);
+    const leftShare = this.leftShare();
+    if (leftShare === 0) return;
     if (leftShare > Share.NearlyAll) this.unpairShortRuns();
     this.pairChanged(leftShare >= Share.Most);
   }
@@ -99,7 +98,8 @@ export class Alignment {
     this.pairEqual(pairAllKeys);
     if (isMostlyChanged) this.pairByLanes(sketches, stable, pairUniqueKeys);
     this.forEachGap((gap) => isSmall(...gap) && this.adopt(gap, pairInOrder(...gap, likeness)));
-    if (isMostlyChanged) this.pairByLanes(sketches, stable, pairAllKeys);
+    // If the lanes could not place most packets, they are too weak to prove a move.
+    if (isMostlyChanged && this.leftShare() < Share.Most) this.pairByLanes(sketches, stable, pairAllKeys);
   }
 
   /** Where all is changed, packets are aligned by what the change leaves alone. */
@@ -145,6 +145,12 @@ export class Alignment {
 
   private sketch([expected, actual]: Unpaired): Sketches {
     return new Sketches(this.expected.sketch(expected), this.actual.sketch(actual));
+  }
+
+  /** How much of the shorter capture has no partner yet. */
+  private leftShare(): number {
+    const shorter = this.actualOf.length < this.expectedOf.length ? this.actualOf : this.expectedOf;
+    return unpairedIn(shorter).length / Math.max(shorter.length, 1);
   }
 
   private unpaired(): Unpaired {
