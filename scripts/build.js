@@ -24,6 +24,7 @@ if (!process.argv.includes('--if-stale') || isStale()) {
   rmSync('dist', { recursive: true, force: true });
   run(process.execPath, 'node_modules/typescript/bin/tsc');
   run(process.execPath, 'node_modules/assemblyscript/bin/asc.js', '--config', 'assembly/asconfig.json');
+  run(process.execPath, 'scripts/merge-modules.js');
   chmodSync('dist/apps/main.js', 0o755);
   writeFileSync(STAMP, '');
 }

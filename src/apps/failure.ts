@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { OdpError, plainText } from '../index.js';
 
 export const enum ExitStatus {
@@ -10,7 +10,7 @@ export const enum ExitStatus {
 /** Errors that are findings about the code under test, not about how the command was used. */
 const FINDINGS = ['DEVICE_FAULT', 'CORRUPT', 'BAD_HANDLE', 'LEAK'];
 /** As a URL and as a path, since stacks have both. */
-const LIBRARY_FOLDER = [new URL('..', import.meta.url).href, join(import.meta.dirname, '../')];
+const LIBRARY_FOLDER = [new URL('..', import.meta.url).href, fileURLToPath(new URL('..', import.meta.url))];
 
 export function isFinding(error: unknown): boolean {
   return error instanceof OdpError && FINDINGS.includes(error.code);
