@@ -90,7 +90,8 @@ export function writeCapture(
   });
 }
 
-function checkedPath(path: string): string {
+/** @internal */
+export function checkedPath(path: string): string {
   if (typeof path === 'string' && path !== '') return path;
   throw badArgument("a capture's path", 'a file name or -', path);
 }
