@@ -125,7 +125,7 @@ export class Engine {
 
   private step(stream: number): void {
     const queue = this.queues[stream];
-    const [work] = queue;
+    const work = queue[0];
     const time = work.due();
     try {
       if (work.act(time)) {

@@ -1,5 +1,6 @@
 import type { Memory } from './memory.js';
 
+/** The marks that are kept for a byte, or for a word. */
 export const enum Cell {
   Writer,
   /** The earliest read that no later one is known to follow, and the latest read. */
@@ -8,21 +9,32 @@ export const enum Cell {
   Size,
 }
 
+/** The record of 16 bytes of a memory. With a cell for each word it fills one cache line, and misses are the cost here. */
 export const enum Line {
+  /** Negative, so that no mark looks like it. */
+  Owner,
+  Index,
+  /** Cells are for 2^grain bytes: words, until the line sees a narrower access. */
+  Grain,
+  Cells = 4,
   Shift = 4,
   Bytes = 1 << Shift,
-  Cells = Bytes * Cell.Size,
+  WordGrain = 2,
+  SizeByWords = Cells + 4 * Cell.Size,
+  SizeByBytes = Cells + Bytes * Cell.Size,
 }
 
-/** Past the most lines, the history starts afresh, which keeps it under about 100 MiB. */
-const enum Capacity {
-  FirstLines = 1 << 6,
-  MostLines = 1 << 18,
-  MarksPerLine = 8,
+/** Past any of these, the history starts afresh, which keeps it to 80 MiB. */
+const enum Most {
+  RecordWords = 1 << 24,
+  Marks = 1 << 21,
+  Turns = 1024,
 }
 
-function grown(array: Int32Array, length: number): Int32Array {
-  const larger = new Int32Array(length);
+const FIRST_LENGTH = 1024;
+
+function grown(array: Int32Array, most: number): Int32Array {
+  const larger = new Int32Array(Math.min(4 * array.length, most));
   larger.set(array);
   return larger;
 }
@@ -32,18 +44,15 @@ function grown(array: Int32Array, length: number): Int32Array {
  * tell the time; each stands for one statement in one stretch of a thread's run.
  */
 export class AccessHistory<Launch> {
-  cells: Int32Array = new Int32Array(0);
-  /** By slot: 4 while the line has seen whole words alone, so that a word's first byte stands for it, and then 1. */
-  grains: Int32Array = new Int32Array(0);
+  records: Int32Array = new Int32Array(FIRST_LENGTH);
   /** By mark. */
-  threads: Int32Array = new Int32Array(0);
-  statements: Int32Array = new Int32Array(0);
+  threads: Int32Array = new Int32Array(FIRST_LENGTH);
+  statements: Int32Array = new Int32Array(FIRST_LENGTH);
   nextMark = 1;
   /** The time of mark 0. */
   base = 0;
-  private lineCount = 0;
-  private lines: Int32Array = new Int32Array(0);
-  private readonly owners: Memory[] = [];
+  private top = 0;
+  private owners = 0;
   /** Each stretch of marks that one launch made. */
   private turns: { firstMark: number; launch: Launch }[] = [];
 
@@ -52,24 +61,27 @@ export class AccessHistory<Launch> {
     return this.base + this.nextMark;
   }
 
-  /** One access takes at most a mark and two lines. */
   get isFull(): boolean {
-    return this.lineCount + 2 > this.lines.length || this.nextMark >= this.threads.length;
+    return this.lacksRecords || this.nextMark === this.threads.length;
+  }
+
+  /** One access can make and split two lines. */
+  private get lacksRecords(): boolean {
+    return this.top + 2 * (Line.SizeByWords + Line.SizeByBytes) > this.records.length;
   }
 
   makeRoom(): void {
-    if (this.lines.length === Capacity.MostLines) return this.forget();
-    const lines = Math.max(4 * this.lines.length, Capacity.FirstLines);
-    this.lines = grown(this.lines, lines);
-    this.grains = grown(this.grains, lines);
-    this.cells = grown(this.cells, lines * Line.Cells);
-    this.threads = grown(this.threads, lines * Capacity.MarksPerLine);
-    this.statements = grown(this.statements, lines * Capacity.MarksPerLine);
+    if (this.lacksRecords && this.records.length < Most.RecordWords) this.records = grown(this.records, Most.RecordWords);
+    if (this.nextMark === this.threads.length && this.nextMark < Most.Marks) {
+      this.threads = grown(this.threads, Most.Marks);
+      this.statements = grown(this.statements, Most.Marks);
+    }
+    if (this.isFull) this.forget();
   }
 
   forget(): void {
-    this.cells.fill(0, 0, this.lineCount * Line.Cells);
-    this.lineCount = 0;
+    this.records.fill(0, 0, this.top);
+    this.top = 0;
     this.base = this.time - 1;
     this.nextMark = 1;
     this.turns = this.turns.slice(-1).map(({ launch }) => ({ firstMark: 1, launch }));
@@ -77,6 +89,7 @@ export class AccessHistory<Launch> {
 
   /** The marks that follow are this launch's. */
   turnTo(launch: Launch): void {
+    if (this.turns.length === Most.Turns) this.forget();
     if (this.turns.at(-1)?.firstMark === this.nextMark) this.turns.pop();
     if (this.turns.at(-1)?.launch !== launch) this.turns.push({ firstMark: this.nextMark, launch });
   }
@@ -89,35 +102,41 @@ export class AccessHistory<Launch> {
 
   launchOf(mark: number): Launch {
     const { turns } = this;
-    let low = 0;
-    let high = turns.length - 1;
-    while (low < high) {
-      const middle = (low + high + 1) >> 1;
-      if (turns[middle].firstMark <= mark) low = middle;
-      else high = middle - 1;
-    }
-    return turns[low].launch;
+    let turn = turns.length - 1;
+    while (turns[turn].firstMark > mark) turn--;
+    return turns[turn].launch;
   }
 
-  /** The slot of the line that holds a byte. A memory's slots may be stale, so each is checked against its owner. */
-  slotOf(memory: Memory, address: number): number {
-    const slots = (memory.historySlots ??= new Int32Array((memory.bytes.length >> Line.Shift) + 1));
+  /** Where the record is for a range within one line, with cells fine enough for that range. */
+  recordOf(memory: Memory, address: number, size: number): number {
+    const { records } = this;
+    const { owner, places } = memory.history ?? this.index(memory);
     const line = address >> Line.Shift;
-    const known = slots[line];
-    if (known < this.lineCount && this.lines[known] === line && this.owners[known] === memory) return known;
-    const slot = (slots[line] = this.lineCount++);
-    this.lines[slot] = line;
-    this.owners[slot] = memory;
-    this.grains[slot] = 4;
-    return slot;
+    let record = places[line];
+    // The index outlasts `forget`, so a place may be stale.
+    if (records[record + Line.Owner] !== owner || records[record + Line.Index] !== line) {
+      record = places[line] = this.add(owner, line, Line.WordGrain);
+    }
+    if (((address | size) & 3) === 0 || records[record + Line.Grain] === 0) return record;
+    const split = (places[line] = this.add(owner, line, 0));
+    for (let byte = 0; byte < Line.Bytes; byte++) {
+      const from = record + Line.Cells + (byte >> Line.WordGrain) * Cell.Size;
+      for (let i = 0; i < Cell.Size; i++) records[split + Line.Cells + byte * Cell.Size + i] = records[from + i];
+    }
+    return split;
   }
 
-  /** Gives each byte of a line its own cells. */
-  split(slot: number): void {
-    const { cells } = this;
-    for (let word = slot * Line.Cells; word < (slot + 1) * Line.Cells; word += 4 * Cell.Size) {
-      for (let cell = word + Cell.Size; cell < word + 4 * Cell.Size; cell++) cells[cell] = cells[cell - Cell.Size];
-    }
-    this.grains[slot] = 1;
+  private index(memory: Memory): NonNullable<Memory['history']> {
+    const places = new Int32Array((memory.bytes.length >> Line.Shift) + 1);
+    return (memory.history = { owner: ~(this.owners++ & 0x7fffffff), places });
+  }
+
+  private add(owner: number, line: number, grain: number): number {
+    const { records, top } = this;
+    records[top + Line.Owner] = owner;
+    records[top + Line.Index] = line;
+    records[top + Line.Grain] = grain;
+    this.top += grain === 0 ? Line.SizeByBytes : Line.SizeByWords;
+    return top;
   }
 }

@@ -83,7 +83,10 @@ export class Launch extends Work {
     if (Number.isNaN(this.busyUntil)) {
       this.start = time;
       if (this.history) this.run.watchRaces(this.history);
-    } else if (this.resident.length === 0) return true;
+    } else if (this.resident.length === 0) {
+      this.run.finish();
+      return true;
+    }
     this.stirredAt = Infinity;
     this.run.races?.resume();
     if (this.hasNewInput) this.renewBudgets();

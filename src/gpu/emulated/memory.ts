@@ -13,7 +13,7 @@ export class Memory {
   /** A flag for each byte that has been written, where reads of the others are reported. */
   defined: Uint8Array | undefined = undefined;
   /** The race detector's index of this memory. */
-  historySlots: Int32Array | undefined = undefined;
+  history: { owner: number; places: Int32Array } | undefined = undefined;
   /** Counts the copies and kernels that may have written here. */
   version = 0;
 

@@ -31,8 +31,10 @@ export interface Contender {
   readonly effects: Uint8Array;
   readonly blockSize: number;
   readonly groupSize: number;
-  /** Whether nothing orders the two launches. */
-  overlaps(other: Contender): boolean;
+  /** Launches in other streams that nothing orders with this one. */
+  readonly rivals: ReadonlySet<Contender>;
+  /** On the history's scale of time. Infinity until it starts. */
+  readonly startTime: number;
 }
 
 export interface Rival<Launch> {
@@ -84,6 +86,8 @@ export class RaceDetector<Launch extends Contender> {
   private thread = 0;
   /** The first mark since the running thread was resumed or synchronised: later marks are its own. */
   private since = 1;
+  /** Earlier marks are from before this launch and its rivals, so they need no closer look. */
+  private floor = 1;
   /** Each statement's latest mark. */
   private readonly marked: Int32Array;
   /** That of the history when `marked` was last cleared. */
@@ -105,6 +109,9 @@ export class RaceDetector<Launch extends Contender> {
     this.base = this.history.base;
     this.marked.fill(0);
     this.since = 1;
+    let earliest = this.launch.startTime;
+    for (const { startTime } of this.launch.rivals) earliest = Math.min(earliest, startTime);
+    this.floor = Math.max(earliest - this.base, 1) | 0;
   }
 
   enter(thread: number): void {
@@ -167,21 +174,21 @@ export class RaceDetector<Launch extends Contender> {
 
   /** The part of an access that lies in one line. */
   private touch(memory: Memory, address: number, size: number, mark: number, effect: number): number {
-    const { history, since: own } = this;
-    const { cells, grains } = history;
-    const slot = history.slotOf(memory, address);
-    if (((address | size) & (grains[slot] - 1)) !== 0) history.split(slot);
-    const start = slot * Line.Cells + (address & (Line.Bytes - 1)) * Cell.Size;
-    for (let cell = start; cell < start + size * Cell.Size; cell += grains[slot] * Cell.Size) {
+    const { history, floor, since: own } = this;
+    const cells = history.records;
+    const record = history.recordOf(memory, address, size);
+    const grain = cells[record + Line.Grain];
+    const start = record + Line.Cells + ((address & (Line.Bytes - 1)) >> grain) * Cell.Size;
+    for (let cell = start; cell < start + (size >> grain) * Cell.Size; cell += Cell.Size) {
       const writer = cells[cell + Cell.Writer];
       const first = cells[cell + Cell.FirstReader];
-      if (writer !== 0 && writer < own && this.conflicts(writer, effect)) return writer;
+      if (writer >= floor && writer < own && this.conflicts(writer, effect)) return writer;
       if (effect & Effect.Writes) {
         const last = cells[cell + Cell.LastReader];
-        if (first !== 0 && first < own && this.conflicts(first, effect)) return first;
-        if (last !== 0 && last < own && this.conflicts(last, effect)) return last;
+        if (first >= floor && first < own && this.conflicts(first, effect)) return first;
+        if (last >= floor && last < own && this.conflicts(last, effect)) return last;
         cells[cell + Cell.Writer] = mark;
-      } else if (first === 0 || first >= own || this.follows(first)) cells[cell + Cell.FirstReader] = mark;
+      } else if (first < floor || first >= own || this.follows(first)) cells[cell + Cell.FirstReader] = mark;
       else cells[cell + Cell.LastReader] = mark;
     }
     return 0;
@@ -196,7 +203,7 @@ export class RaceDetector<Launch extends Contender> {
   private follows(mark: number): boolean {
     const { history, thread } = this;
     const launch = history.launchOf(mark);
-    if (launch !== this.launch) return !this.launch.overlaps(launch);
+    if (launch !== this.launch) return !this.launch.rivals.has(launch);
     const other = history.threads[mark];
     if (other === thread) return true;
     const time = history.base + mark;

@@ -51,7 +51,7 @@ export class KernelRun implements Contender {
   effects = new Uint8Array(0);
   races: RaceDetector<KernelRun> | undefined = undefined;
   readonly hazards: Hazard[] = [];
-  /** Launches in other streams that nothing orders with this one. */
+  startTime = Infinity;
   readonly rivals = new Set<Contender>();
   /** Memory that this launch or a rival writes. Races are possible there alone. */
   readonly contested = new Set<Memory>();
@@ -78,12 +78,14 @@ export class KernelRun implements Contender {
 
   watchRaces(history: AccessHistory<KernelRun>): void {
     if (this.rivals.size === 0) history.forget();
+    this.startTime = history.time;
     this.effects = Uint8Array.from(this.statements, effectOf);
     this.races = new RaceDetector(history, this);
   }
 
-  overlaps(other: Contender): boolean {
-    return this.rivals.has(other);
+  /** Later launches keep this one as a rival, and must not keep all earlier ones through it. */
+  finish(): void {
+    this.rivals.clear();
   }
 
   enter(block: Block, thread: number): void {
