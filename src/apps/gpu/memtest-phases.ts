@@ -9,7 +9,8 @@ const MAX_BLOCKS = 2048;
 
 /** One device's part of the test. */
 export class MemoryTest {
-  readonly busyNs = { copyIn: 0, increment: 0, copyOut: 0 };
+  /** The shortest time of each phase, since a real device's first round is cold. */
+  readonly bestNs = { copyIn: Infinity, increment: Infinity, copyOut: Infinity };
   bad = 0;
   firstBad: string | undefined;
   private readonly source: HostBuffer;
@@ -44,7 +45,7 @@ export class MemoryTest {
     else if (phase === 'copyOut') stream.copy(this.result, tested);
     else stream.launch(this.kernel, { blocks, threads: THREADS }, [tested]);
     stream.synchronize();
-    this.busyNs[phase] += device.now() - start;
+    this.bestNs[phase] = Math.min(this.bestNs[phase], device.now() - start);
   }
 
   verify(): void {

@@ -22,7 +22,7 @@ export interface WorkerTask {
   clocks: Float64Array;
 }
 
-export type MemtestResult = Pick<MemoryTest, 'bad' | 'firstBad' | 'busyNs'> & { timeline: DeviceTimeline };
+export type MemtestResult = Pick<MemoryTest, 'bad' | 'firstBad' | 'bestNs'> & { timeline: DeviceTimeline };
 export type WorkerMessage = MemtestResult | { code: string; message: string };
 
 const { flags, index, offsetNs, clocks, barrier: barrierState } = workerData as WorkerTask;
@@ -71,7 +71,7 @@ function runRounds(device: Device): Omit<MemtestResult, 'timeline'> & { origin: 
     test.verify();
   }
   test.free();
-  return { bad: test.bad, firstBad: test.firstBad, busyNs: test.busyNs, origin };
+  return { bad: test.bad, firstBad: test.firstBad, bestNs: test.bestNs, origin };
 }
 
 function work(): WorkerMessage {

@@ -37,15 +37,15 @@ async function memtest(flags: MemtestFlags): Promise<void> {
   const results = await runWorkers(flags);
   const { times } = results[0].timeline.info;
   const bytes = flags.sizeKib * 1024;
-  const rate = (ns: number): number => Number(((bytes * flags.rounds) / ns).toFixed(2));
-  const devices = results.map(({ timeline, bad, firstBad, busyNs }) => ({
+  const rate = (ns: number): number => Number((bytes / ns).toFixed(2));
+  const devices = results.map(({ timeline, bad, firstBad, bestNs }) => ({
     device: timeline.info,
     bad,
     firstBad,
     gigabytesPerSecond: {
-      copyIn: rate(busyNs.copyIn),
-      increment: rate(busyNs.increment),
-      copyOut: rate(busyNs.copyOut),
+      copyIn: rate(bestNs.copyIn),
+      increment: rate(bestNs.increment),
+      copyOut: rate(bestNs.copyOut),
     },
   }));
   conclude(flags, {
@@ -53,7 +53,7 @@ async function memtest(flags: MemtestFlags): Promise<void> {
     timelines: results.map(({ timeline }) => timeline),
     json: { bytes, rounds: flags.rounds, mode: flags.mixed ? 'mixed' : 'in-step', times, devices },
     lines: [
-      `${flags.rounds} rounds of ${flags.sizeKib} KiB, ${flags.mixed ? 'device 0 leading' : 'in step'}; rates in GB/s, ${times}`,
+      `${flags.rounds} rounds of ${flags.sizeKib} KiB, ${flags.mixed ? 'device 0 leading' : 'in step'}; best rates in GB/s, ${times}`,
       table([
         ['device', 'copy in', 'increment', 'copy out', 'bad words'],
         ...devices.map(({ device, gigabytesPerSecond, bad }) => [
