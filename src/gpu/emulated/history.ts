@@ -71,7 +71,8 @@ export class AccessHistory<Launch> {
   }
 
   makeRoom(): void {
-    if (this.lacksRecords && this.records.length < Most.RecordWords) this.records = grown(this.records, Most.RecordWords);
+    if (this.lacksRecords && this.records.length < Most.RecordWords)
+      this.records = grown(this.records, Most.RecordWords);
     if (this.nextMark === this.threads.length && this.nextMark < Most.Marks) {
       this.threads = grown(this.threads, Most.Marks);
       this.statements = grown(this.statements, Most.Marks);
