@@ -99,12 +99,12 @@ export class TapFrames {
     const { words } = packets;
     const head = packets.descriptor(packet);
     if (this.headerBytes === 0 && words[head + Field.Next] === 0) return words[head + Field.Data];
-    if (this.headerBytes > 0) writeVirtioHeader(packets, this.staging, packet);
     let target = this.staging + this.headerBytes;
     for (let segment = head; segment !== 0; segment = words[segment + Field.Next]) {
       this.routines.copyBytes(target, words[segment + Field.Data], words[segment + Field.SegLen]);
       target += words[segment + Field.SegLen];
     }
+    if (this.headerBytes > 0) writeVirtioHeader(packets, this.staging, packet);
     return this.staging;
   }
 
