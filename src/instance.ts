@@ -34,6 +34,7 @@ export interface OdpOptions {
 /** @internal One thread's view of an instance. */
 export class Instance implements Odp {
   readonly thread: Thread;
+  readonly threadId: number;
   readonly allocator: Allocator;
   readonly observers = new Observers();
   readonly warnings: string[] = [];
@@ -57,8 +58,10 @@ export class Instance implements Odp {
     readonly clock: Clock,
     readonly checks: boolean,
     readonly seed: number,
+    readonly worker: Odp['worker'] = { index: 0, count: 1 },
   ) {
     this.thread = new Thread(memory);
+    this.threadId = this.thread.id;
     this.allocator = new Allocator(this.thread, checks);
     this.pool = new Pools(this.allocator);
     this.packet = new Packets(this.allocator);

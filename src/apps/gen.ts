@@ -26,10 +26,17 @@ function report(session: Session, outcome: Outcome): void {
   outcome.json.generated = generated;
   if (!canReturn(session)) return;
   const lost = Math.max(generated - returned, 0);
-  const latencies = Object.entries(returned > 0 ? PERCENTILES : {}).map(([name, share]) => [name, tally.percentile(share)] as const);
+  const latencies = Object.entries(returned > 0 ? PERCENTILES : {}).map(
+    ([name, share]) => [name, tally.percentile(share)] as const,
+  );
   Object.assign(outcome.json, { returned, lost, latencyNs: Object.fromEntries(latencies) });
-  outcome.text.push(`generated ${generated}, returned ${returned}, lost ${lost} (${((100 * lost) / (generated || 1)).toFixed(3)}%)`);
-  if (returned > 0) outcome.text.push(`latency in us: ${latencies.map(([name, ns]) => `${name} ${(ns / 1000).toFixed(1)}`).join(', ')}`);
+  outcome.text.push(
+    `generated ${generated}, returned ${returned}, lost ${lost} (${((100 * lost) / (generated || 1)).toFixed(3)}%)`,
+  );
+  if (returned > 0)
+    outcome.text.push(
+      `latency in us: ${latencies.map(([name, ns]) => `${name} ${(ns / 1000).toFixed(1)}`).join(', ')}`,
+    );
 }
 
 /** The run ends when all is generated, and has either come back or had its time to. */
@@ -54,7 +61,9 @@ const generating: Feature<GenFlags> = {
     command
       .optionsGroup('Traffic:')
       .addOption(decimalOption('--rate <pps>', 'for each port; 0 is as fast as it goes', 0, 1e9).default(8000))
-      .addOption(integerOption('-n, --packets <n>', 'for each port; 0 is no limit', 0, Number.MAX_SAFE_INTEGER).default(0))
+      .addOption(
+        integerOption('-n, --packets <n>', 'for each port; 0 is no limit', 0, Number.MAX_SAFE_INTEGER).default(0),
+      )
       .option('-l, --len <bytes>', 'frame length, a comma list of lengths, or imix', '512')
       .addOption(integerOption('--flows <n>', 'source ports to go through', 1, 65536).default(1))
       .addOption(new Option('--protocol <name>').choices(['udp', 'tcp']).default('udp'))

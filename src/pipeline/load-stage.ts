@@ -8,10 +8,16 @@ import type { Stage, StageFactory } from './stage.js';
 const STAGE_FILE = /^(.+?\.[cm]?[jt]s)(?:=(.*))?$/is;
 const BUILT_IN = /^([^=]*)(?:=(.*))?$/s;
 
-async function importDefault(path: string): Promise<unknown> {
-  if (!/ts$/i.test(path)) return ((await import(pathToFileURL(path).href)) as { default?: unknown }).default;
+/** @internal Imports a JavaScript or TypeScript file by its absolute path. */
+export async function importModule(path: string): Promise<Record<string, unknown>> {
+  if (!/ts$/i.test(path)) return import(pathToFileURL(path).href);
   const { createJiti } = await import('jiti');
-  return createJiti(import.meta.url).import(path, { default: true });
+  return createJiti(import.meta.url).import(path);
+}
+
+/** @internal */
+export function isStageFile(spec: string): boolean {
+  return STAGE_FILE.test(spec);
 }
 
 async function factoryInFile(file: string): Promise<StageFactory> {
@@ -20,7 +26,7 @@ async function factoryInFile(file: string): Promise<StageFactory> {
   } catch (error) {
     throw ioError(`read stage ${file}`, error);
   }
-  const factory = await importDefault(resolve(file));
+  const factory = (await importModule(resolve(file))).default;
   if (typeof factory === 'function') return factory as StageFactory;
   throw new OdpError('BAD_ARGUMENT', `${file} must default-export a function (odp, arg) that returns a stage`);
 }

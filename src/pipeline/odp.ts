@@ -5,6 +5,10 @@ import type { Pipeline, PipelineOptions } from './pipeline.js';
 /** An instance, as one thread sees it. Instances share nothing. */
 export interface Odp extends Runtime {
   readonly pktio: Pktios;
+  /** What schedule groups know this thread by. The instance's creator is 0. */
+  readonly threadId: number;
+  /** Which of how many workers this is. The instance's creator is the first of one. */
+  readonly worker: { readonly index: number; readonly count: number };
   /** Joins started ports and stages into a pipeline. */
   pipeline(options: PipelineOptions): Pipeline;
   /** Stops and closes the ports that are still open. Then throws if any packets were never freed. */

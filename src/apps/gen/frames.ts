@@ -36,7 +36,10 @@ export function parseSizes(text: string): number[] {
 /** A frame of each size from `srcMac`, with a blank stamp. */
 export function templates(options: FrameOptions, srcMac: string, port: number): Uint8Array[] {
   const { src, dst, srcPort, dstPort, vlan } = options;
-  const untagged = buildFrame().eth({ src: srcMac, dst: options.dstMac ?? Uint8Array.of(2, 0, 0, 0xa0, 0xb0, 0xc0 + port) });
+  const untagged = buildFrame().eth({
+    src: srcMac,
+    dst: options.dstMac ?? Uint8Array.of(2, 0, 0, 0xa0, 0xb0, 0xc0 + port),
+  });
   const link = vlan === undefined ? untagged : untagged.vlan({ id: vlan });
   const headers = link[dst.includes(':') ? 'ipv6' : 'ipv4']({ src, dst })[options.protocol]({ srcPort, dstPort });
   const headerBytes = headers.toBytes().length;

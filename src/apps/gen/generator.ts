@@ -74,7 +74,9 @@ class Generator implements Stage {
     if (rate === 0) return limit;
     const next = this.began + (counts[Count.Rounds] * 1e9) / rate;
     if (next > now) this.odp.clock.wakeAt(next);
-    return next > now ? 0 : Math.min(limit, Math.max(counts[Count.Rounds], Math.floor(((now - this.began) * rate) / 1e9)) + 1);
+    return next > now
+      ? 0
+      : Math.min(limit, Math.max(counts[Count.Rounds], Math.floor(((now - this.began) * rate) / 1e9)) + 1);
   }
 
   /** Gives every port a frame, or none if the pool is too empty. */
@@ -89,7 +91,8 @@ class Generator implements Stage {
     for (let port = 0; port < made; port++) {
       const packet = burst.get(port);
       odp.packet.copyFromMem(packet, 0, frames[port][size]);
-      if (options.flows > 1) odp.packet.set(packet, this.portField, (options.srcPort + (round % options.flows)) & 0xffff);
+      if (options.flows > 1)
+        odp.packet.set(packet, this.portField, (options.srcPort + (round % options.flows)) & 0xffff);
       writeStamp(odp, packet, round, now);
       context.emit(packet, port);
     }

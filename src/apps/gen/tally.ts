@@ -37,7 +37,8 @@ export class Tally {
   percentile(share: number): number {
     const { counts } = this;
     let bucket = 0;
-    for (let seen = counts[Count.Histogram]; seen < share * counts[Count.Returned]; ) seen += counts[Count.Histogram + ++bucket];
+    for (let seen = counts[Count.Histogram]; seen < share * counts[Count.Returned];)
+      seen += counts[Count.Histogram + ++bucket];
     return Math.min(Math.round(2 ** (bucket / BUCKETS_PER_DOUBLING) - 1), counts[Count.MaxLatency]);
   }
 }
