@@ -4,6 +4,7 @@ import type { Runtime } from '../odp/runtime.js';
 import type { InQueue } from '../pktio/in-queue.js';
 import type { Pktio } from '../pktio/pktio.js';
 import { Output, type Batch } from './batch.js';
+import { Unpacker } from './unpacker.js';
 
 /** One place to take bursts from. */
 export interface Inlet {
@@ -29,10 +30,12 @@ class QueueInlet implements Inlet {
   constructor(
     private readonly queue: Queue,
     private readonly output: number,
+    private readonly unpacker: Unpacker,
   ) {}
 
   fill(batch: Batch): boolean {
-    batch.count = this.queue.dequeueBurst(batch.burst, batch.burst.capacity);
+    const { burst } = batch;
+    batch.count = this.unpacker.unpack(burst, this.queue.dequeueBurst(burst, this.unpacker.eventsFor(burst)));
     batch.output = this.output;
     batch.queue = this.queue;
     return batch.count > 0;
@@ -44,7 +47,7 @@ class SchedulerInlet implements Inlet {
   private readonly byQueue: number[] = [];
   private readonly byPort: number[] = [];
 
-  constructor(private readonly runtime: Runtime) {}
+  constructor(private readonly runtime: Runtime, private readonly unpacker: Unpacker) {}
 
   add(pktio: Pktio, output: number): void {
     this.byPort[pktio.index] = output;
@@ -53,7 +56,8 @@ class SchedulerInlet implements Inlet {
 
   fill(batch: Batch): boolean {
     const { scheduler } = this.runtime;
-    const count = scheduler.scheduleBurst(batch.burst, batch.burst.capacity);
+    const { burst } = batch;
+    const count = this.unpacker.unpack(burst, scheduler.scheduleBurst(burst, this.unpacker.eventsFor(burst)));
     if (count === 0) return false;
     const queue = scheduler.source!;
     batch.queue = queue;
@@ -100,10 +104,11 @@ export class Ingress {
     worker: WorkerShare,
   ) {
     const polled: Inlet[] = [];
+    const unpacker = new Unpacker(runtime, routes.map(({ pktio }) => pktio));
     let scheduled: SchedulerInlet | undefined;
     for (const { pktio, output } of routes) {
-      if (pktio.info().inMode === 'sched') (scheduled ??= new SchedulerInlet(runtime)).add(pktio, output);
-      else polled.push(...pktio.inEventQueues.map((queue) => new QueueInlet(queue, output)));
+      if (pktio.info().inMode === 'sched') (scheduled ??= new SchedulerInlet(runtime, unpacker)).add(pktio, output);
+      else polled.push(...pktio.inEventQueues.map((queue) => new QueueInlet(queue, output, unpacker)));
       polled.push(...pktio.inQueues.map((queue) => new DirectInlet(queue, output)));
     }
     const own = polled.filter((_, position) => position % worker.count === worker.index);
