@@ -31,6 +31,8 @@ export class Pktio extends PortDevice {
   readonly input: QueueSet<InQueue>;
   /** @internal */
   readonly output: QueueSet<OutQueue>;
+  /** @internal As last given, so that workers can change the number of queues and keep the rest. */
+  inputParams: InQueueParams = {};
   private readonly onClose: () => void;
 
   /** @internal */
@@ -101,6 +103,7 @@ export class Pktio extends PortDevice {
     const params = resolveInQueueParams(given, settings.inMode, driver.capabilities);
     const queues = this.input.create(params.num, inEventQueueParams(given, params.num, settings.inMode), params.vector);
     settings.input = { params, queues };
+    this.inputParams = given;
     this.port.applySettings();
   }
 
@@ -202,6 +205,7 @@ export class Pktio extends PortDevice {
       promiscuous: this.promiscuous() ? 'yes' : 'no',
       pool: pool.name,
       input: `${inMode}, ${this.input.queues.length} of at most ${maxInputQueues} queues`,
+      'spread by': this.port.classifies ? 'classifier' : this.port.settings.input?.params.hash ? 'flow hash' : 'nothing',
       output: `${outMode}, ${this.output.queues.length} of at most ${maxOutputQueues} queues`,
       parser: this.port.settings.config.parser,
     });
