@@ -47,7 +47,10 @@ class SchedulerInlet implements Inlet {
   private readonly byQueue: number[] = [];
   private readonly byPort: number[] = [];
 
-  constructor(private readonly runtime: Runtime, private readonly unpacker: Unpacker) {}
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly unpacker: Unpacker,
+  ) {}
 
   add(pktio: Pktio, output: number): void {
     this.byPort[pktio.index] = output;
@@ -104,7 +107,10 @@ export class Ingress {
     worker: WorkerShare,
   ) {
     const polled: Inlet[] = [];
-    const unpacker = new Unpacker(runtime, routes.map(({ pktio }) => pktio));
+    const unpacker = new Unpacker(
+      runtime,
+      routes.map(({ pktio }) => pktio),
+    );
     let scheduled: SchedulerInlet | undefined;
     for (const { pktio, output } of routes) {
       if (pktio.info().inMode === 'sched') (scheduled ??= new SchedulerInlet(runtime, unpacker)).add(pktio, output);

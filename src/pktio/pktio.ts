@@ -205,7 +205,11 @@ export class Pktio extends PortDevice {
       promiscuous: this.promiscuous() ? 'yes' : 'no',
       pool: pool.name,
       input: `${inMode}, ${this.input.queues.length} of at most ${maxInputQueues} queues`,
-      'spread by': this.port.classifies ? 'classifier' : this.port.settings.input?.params.hash ? 'flow hash' : 'nothing',
+      'spread by': this.port.classifies
+        ? 'classifier'
+        : this.port.settings.input?.params.hash
+          ? 'flow hash'
+          : 'nothing',
       output: `${outMode}, ${this.output.queues.length} of at most ${maxOutputQueues} queues`,
       parser: this.port.settings.config.parser,
     });

@@ -1,7 +1,7 @@
 import { badArgument, type Burst, type Odp, OdpError, type Packet, parseInteger } from '../../index.js';
 import type { Queue, Stage, StageContext } from '../../index.js';
 import { integerOption, listOption } from '../options.js';
-import type { Feature, Outcome, Plan, Session } from './plan.js';
+import type { Feature, Plan } from './plan.js';
 
 interface OffloadFlags {
   chksum?: number;
@@ -21,33 +21,23 @@ interface CompletionPlan {
   ids: number;
 }
 
-/** Positions in the counters that the workers share. */
-const enum Count {
-  Requested,
-  Completed,
-  Bytes = 16,
-}
-
-const COUNTERS = 'tx-completion counters';
 const DEFAULT_VECTOR_SIZE = 32;
 const DEFAULT_VECTOR_TIMEOUT_NS = 1_000_000;
 
 /** Asks for the completion of every nth packet, and counts those that come. */
 class CompletionStage implements Stage {
   readonly name = 'tx-completion';
-  private readonly counters: BigUint64Array;
+  readonly counters = { requested: 0, completed: 0 };
   private readonly queue: Queue | undefined;
   /** The ids that are awaited, oldest first, and their ports. */
   private readonly awaited: { id: number; port: number }[] = [];
   private nextId = 0;
   private countdown: number;
-  private requested = 0;
 
   constructor(
     private readonly odp: Odp,
     private readonly plan: CompletionPlan,
   ) {
-    this.counters = sharedCounters(odp);
     this.queue = plan.ids === 0 ? odp.queue.create('tx-completions', { size: 16384 }) : undefined;
     this.countdown = plan.every;
   }
@@ -59,25 +49,24 @@ class CompletionStage implements Stage {
   }
 
   poll(context: StageContext): boolean {
-    const { awaited, queue, odp } = this;
-    let completed = 0;
-    for (let event; (event = queue?.dequeue()) !== undefined; completed++) odp.event.free(event);
-    for (; awaited.length > 0 && context.ports[awaited[0].port].txCompleted(awaited[0].id); completed++) awaited.shift();
-    if (this.requested > 0) Atomics.add(this.counters, Count.Requested, BigInt(this.requested));
-    if (completed > 0) Atomics.add(this.counters, Count.Completed, BigInt(completed));
-    this.requested = 0;
+    const { awaited, queue, odp, counters } = this;
+    for (let event; (event = queue?.dequeue()) !== undefined; counters.completed++) odp.event.free(event);
+    while (awaited.length > 0 && context.ports[awaited[0].port].txCompleted(awaited[0].id)) {
+      awaited.shift();
+      counters.completed++;
+    }
     return false;
   }
 
   close(): void {
-    for (let event; (event = this.queue?.dequeue()) !== undefined; ) this.odp.event.free(event);
+    for (let event; (event = this.queue?.dequeue()) !== undefined;) this.odp.event.free(event);
   }
 
   /** As in odp_l2fwd, a packet goes without while every id is in use. */
   private request(packet: Packet, context: StageContext): void {
     if (this.queue === undefined && this.awaited.length === this.plan.ids) return;
     this.odp.packet.requestCompletion(packet, this.queue ?? this.nextId);
-    this.requested++;
+    this.counters.requested++;
     if (this.queue !== undefined) return;
     this.awaited.push({ id: this.nextId, port: context.outputOf(packet) });
     this.nextId = (this.nextId + 1) % this.plan.ids;
@@ -88,24 +77,14 @@ export function completionStage(odp: Odp, plan: CompletionPlan): Stage {
   return new CompletionStage(odp, plan);
 }
 
-function sharedCounters(odp: Odp): BigUint64Array {
-  const { bytes } = odp.shm.reserve(COUNTERS, Count.Bytes);
-  return new BigUint64Array(bytes.buffer, bytes.byteOffset, 2);
-}
-
 function parseCompletions(items: string[]): CompletionPlan {
   const [mode, every, maxId] = items;
-  if (items.length !== { 0: 2, 1: 3 }[mode]) throw badArgument('-C', '0,N for events or 1,N,MAX_ID for polling', items.join(','));
+  if (items.length !== { 0: 2, 1: 3 }[mode])
+    throw badArgument('-C', '0,N for events or 1,N,MAX_ID for polling', items.join(','));
   return {
     every: parseInteger("-C's N", every, 1, 2 ** 30),
     ids: maxId === undefined ? 0 : parseInteger("-C's MAX_ID", maxId, 0, 65535) + 1,
   };
-}
-
-function reportCompletions({ odp }: Session, outcome: Outcome): void {
-  const [requested, completed] = Array.from(sharedCounters(odp), Number);
-  outcome.json.txCompletions = { requested, completed };
-  outcome.text.push(`transmit completions: ${completed} of ${requested} requested`);
 }
 
 function planCompletions(plan: Plan, items: string[]): void {
@@ -115,7 +94,6 @@ function planCompletions(plan: Plan, items: string[]): void {
     config.completionIds = options.ids;
   }
   plan.stages.push({ module: import.meta.url, factory: 'completionStage', options });
-  plan.onEnd.push(reportCompletions);
 }
 
 function planVectors(plan: Plan, flags: OffloadFlags): void {
@@ -146,7 +124,9 @@ export const offloads: Feature<OffloadFlags> = {
       .option('-T, --input_ts', "timestamp input; a capture's packets keep their times")
       .addOption(integerOption('-X, --flow_control <n>', 'pause frames: 0 off, 1 obey, 2 send, 3 both', 0, 3))
       .addOption(listOption('-C, --tx_compl <mode,N[,MAX_ID]>', completions))
-      .addOption(integerOption('-u, --vector_mode <n>', 'with -m 1 to 3, receive in vectors: 1 of events, 2 of packets', 0, 2))
+      .addOption(
+        integerOption('-u, --vector_mode <n>', 'with -m 1 to 3, receive in vectors: 1 of events, 2 of packets', 0, 2),
+      )
       .addOption(integerOption('-w, --num_vec <n>', 'vectors in their pool (default: -n / -x)', 0, 2 ** 20 - 1))
       .addOption(integerOption('-x, --vec_size <n>', `packets in a vector (default: ${DEFAULT_VECTOR_SIZE})`, 2, 1024))
       .addOption(integerOption('-z, --vec_tmo_ns <ns>', 'how long a vector waits to fill (default: 1 ms)', 0, 1e12));
