@@ -4,7 +4,7 @@ import { Rig, wordsOf } from '../support/emulated-gpu.js';
 import { planted } from '../support/planted-bugs.js';
 
 const SHAPES = {
-  array: 20,
+  'plain array': 20,
   '1D image': { width: 5, pixelBytes: 4 },
   '2D image': { width: 64, height: 3 },
   '3D image': { width: 5, height: 3, depth: 2, pixelBytes: 2 },
@@ -42,7 +42,7 @@ for (const [name, shape] of Object.entries(SHAPES)) {
     });
   }
 
-  const isOneRow = /^(array|1D image)$/.test(name);
+  const isOneRow = /^(plain array|1D image)$/.test(name);
   const overrun = (grow) => (rig, bug) => {
     const image = rig.device.alloc(shape, { name });
     fill(rig, image, bug ? grow(image) : {});

@@ -1,4 +1,5 @@
 import test from 'ava';
+import { Random } from '../../dist/base/random.js';
 import { Rig, runOn } from '../support/emulated-gpu.js';
 import { body, kernel, planted } from '../support/planted-bugs.js';
 
@@ -171,4 +172,58 @@ test('a race is still found after the history has filled and started afresh', (t
 
 test('without checks a race goes unreported', (t) => {
   t.deepEqual(runOn(1, 'export default (d) => d.store32le(0, d.load32le(0) + 1);', { threads: 3, checks: false }), [3]);
+});
+
+test(
+  'a race between streams is found among the marks of earlier, ordered launches',
+  planted,
+  (rig, bug) => {
+    const [buffer, other] = [rig.host(2), rig.device.createStream()];
+    const write = (stream, at) => rig.launch(`export default (d) => d.store32le(${at}, 1);`, [buffer], { stream });
+    write(rig.stream, 0);
+    const first = rig.stream.record();
+    write(other, 4);
+    first.synchronize();
+    write(rig.stream, bug ? 4 : 0);
+    rig.device.synchronize();
+  },
+  { kind: 'race', offset: 4 },
+);
+
+/** Eight threads, in groups of two and blocks of four. `meetings[i]` threads meet before step `i`. */
+function racesByDefinition(steps, meetings) {
+  return steps.some((a, i) =>
+    steps.slice(i + 1).some((b, gap) => {
+      const span = Math.max(...meetings.slice(i + 1, i + gap + 2));
+      const ordered = Math.floor(a.thread / span) === Math.floor(b.thread / span);
+      return !ordered && (a.writes || b.writes) && a.at < b.at + b.size && b.at < a.at + a.size;
+    }),
+  );
+}
+
+test('random programs race exactly when the definition says so', (t) => {
+  const random = new Random(7);
+  const pick = (...choices) => choices[random.below(choices.length)];
+  const MEETINGS = { 1: '', 2: 'group.barrier();', 4: 'block.barrier();' };
+  const outcomes = Array.from({ length: 400 }, () => {
+    const steps = Array.from({ length: 5 }, () => ({
+      thread: random.below(pick(2, 4, 8)),
+      writes: random.below(3) === 0,
+      size: pick(1, 2, 4, 4),
+      at: pick(12, 14, 15, 16, 16),
+    }));
+    const meetings = steps.map(() => pick(1, 2, 4, 4));
+    const lines = steps.map(({ thread, writes, size, at }, i) => {
+      const format = size === 1 ? '8' : `${8 * size}le`;
+      const access = writes ? `store${format}(${at}, 1)` : `load${format}(${at})`;
+      return `${MEETINGS[meetings[i]]} if (thread.globalIndex === ${thread}) d.${access};`;
+    });
+    const run = () =>
+      runOn(8, `export const GROUP_SIZE = 2; export default (d) => {${lines.join('\n')}}`, { blocks: 2, threads: 4 });
+    const races = racesByDefinition(steps, meetings);
+    if (races) t.throws(run, { message: /^race/ }, lines.join('\n'));
+    else t.notThrows(run, lines.join('\n'));
+    return races;
+  });
+  t.true(outcomes.filter(Boolean).length > 100 && outcomes.filter((races) => !races).length > 100);
 });
