@@ -1,9 +1,8 @@
-import { randomBytes } from 'node:crypto';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { scratchFolder } from '../support/files.js';
-import { Namespace, networkTests } from '../support/network.js';
+import { finishCleanly, Namespace, networkTests, transfers } from '../support/network.js';
 
 const onNetwork = networkTests(test);
 const NOBODY = 65534;
@@ -24,22 +23,7 @@ async function wire(t, [keysA, keysB] = ['', ''], ...flags) {
   );
   const a = await middle.host(t, 'a', '192.0.2.1/24', '2001:db8::1/64');
   const b = await middle.host(t, 'b', '192.0.2.2/24', '2001:db8::2/64');
-  const finish = async () => {
-    const { status, stdout, stderr } = await forwarder.stop();
-    t.is(status, 0, stderr);
-    const report = JSON.parse(stdout);
-    t.like(report, { leaked: 0, warnings: [] });
-    return report;
-  };
-  return { a, b, forwarder, finish };
-}
-
-async function transfers(t, from, to, address) {
-  const folder = scratchFolder(t);
-  const [original, copy] = [join(folder, 'original'), join(folder, 'copy')];
-  writeFileSync(original, randomBytes(4 << 20));
-  await from.sendFile(original, to, address, copy);
-  t.true(readFileSync(copy).equals(readFileSync(original)));
+  return { a, b, forwarder, finish: () => finishCleanly(t, forwarder) };
 }
 
 /** Runs `body(odp, pool, api)` in the namespace, optionally as an ordinary user, and returns its result or error. */
@@ -74,6 +58,29 @@ onNetwork('offloaded frames cross whole from TAP to TAP', async (t) => {
   await transfers(t, a, b, '192.0.2.2');
   await transfers(t, b, a, '2001:db8::1');
   t.true((await finish()).sent < (4 << 20) / 1460);
+});
+
+onNetwork('a stage that rewrites ports leaves partial checksums good', async (t) => {
+  const stage = join(scratchFolder(t), 'translate.js');
+  const translate = (odp) => ({
+    process(burst, count) {
+      for (let i = 0; i < count; i++) {
+        const isToServer = odp.packet.flow(burst.get(i))?.dstPort === 5001;
+        const field = isToServer ? 'tcp.srcport' : 'tcp.dstport';
+        const port = odp.packet.get(burst.get(i), field);
+        if (port !== undefined) odp.packet.set(burst.get(i), field, port ^ 0x4001);
+      }
+    },
+  });
+  writeFileSync(stage, `export default ${translate}`);
+  const { a, b, finish } = await wire(t, [':offload=1', ':offload=1'], '--stage', stage);
+  // A host trusts a partial checksum. Sent on through a plain port, it is completed by the kernel and verified.
+  const plain = b.odpEmu('l2fwd', '-i', 'tap:c,tap:d', '-d', '0', '-s', '0');
+  const far = await b.host(t, 'd', '192.0.2.3/24');
+  for (const words of ['link add name br type bridge', 'link set dev b master br', 'link set dev c master br', 'link set dev br up']) await b.ip(words);
+  await transfers(t, a, far, '192.0.2.3');
+  await plain.stop();
+  await finish();
 });
 
 onNetwork('toward a port without offload they are segmented and completed', async (t) => {

@@ -1,10 +1,14 @@
 // Real hosts for TAP tests and benchmarks. Every interface and all traffic stays inside namespaces made here.
 import { execFile, spawn, spawnSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { commandPath } from './command.js';
+import { scratchFolder } from './files.js';
 
 const run = promisify(execFile);
 const TIME_LIMIT_MS = 60_000;
@@ -114,4 +118,22 @@ export class Namespace {
     await Promise.all(this.#children.map(({ result }) => result));
     await run('ip', ['netns', 'delete', this.name]);
   }
+}
+
+/** Checks that 4 MiB sent over TCP arrive the same. */
+export async function transfers(t, from, to, address) {
+  const folder = scratchFolder(t);
+  const [original, copy] = [join(folder, 'original'), join(folder, 'copy')];
+  writeFileSync(original, randomBytes(4 << 20));
+  await from.sendFile(original, to, address, copy);
+  t.true(readFileSync(copy).equals(readFileSync(original)));
+}
+
+/** Interrupts a command that was given --json, checks that it had no complaint, and returns its report. */
+export async function finishCleanly(t, command) {
+  const { status, stdout, stderr } = await command.stop();
+  t.is(status, 0, stderr);
+  const report = JSON.parse(stdout);
+  t.like(report, { leaked: 0, warnings: [] });
+  return report;
 }

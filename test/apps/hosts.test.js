@@ -1,0 +1,60 @@
+// l3fwd, switch and ping with the kernel's own network stack as the hosts.
+import test from 'ava';
+import { finishCleanly, Namespace, networkTests, transfers } from '../support/network.js';
+
+const onNetwork = networkTests(test);
+
+for (const workers of ['1', '2']) {
+  onNetwork(`ping and TCP cross a switch, which stops flooding once it has learned (-c ${workers})`, async (t) => {
+    const middle = await Namespace.create(t);
+    const forwarder = middle.odpEmu('switch', '-i', 'tap:a,tap:b,tap:c', '-c', workers, '--json');
+    const a = await middle.host(t, 'a', '192.0.2.1/24');
+    await middle.host(t, 'b', '192.0.2.2/24');
+    const c = await middle.host(t, 'c', '192.0.2.3/24');
+    t.deepEqual([await a.ping('192.0.2.2'), await a.ping('192.0.2.3'), await c.ping('192.0.2.2')], [3, 3, 3]);
+    await transfers(t, a, c, '192.0.2.3');
+    const { ports } = await finishCleanly(t, forwarder);
+    t.true(ports[1].sent < 100 && ports[2].sent > 2000);
+  });
+
+  onNetwork(`l3fwd is a gateway for IPv4 and IPv6 hosts (-c ${workers})`, async (t) => {
+    const middle = await Namespace.create(t);
+    const routes = ['192.0.2.0/24,tap:a', '198.51.100.0/24,1', '2001:db8:a::/64,0', '2001:db8:b::/64,1', '203.0.113.0/24,1,198.51.100.2'];
+    const own = ['192.0.2.1,0', '198.51.100.1,1', '2001:db8:a::1,0', '2001:db8:b::1,1'];
+    const flags = [...routes.flatMap((route) => ['-r', route]), ...own.flatMap((address) => ['--address', address])];
+    const forwarder = middle.odpEmu('l3fwd', '-i', 'tap:a,tap:b', ...flags, '-c', workers, '--json');
+    const a = await middle.host(t, 'a', '192.0.2.2/24', '2001:db8:a::2/64');
+    const b = await middle.host(t, 'b', '198.51.100.2/24', '2001:db8:b::2/64');
+    await b.ip('address add 203.0.113.7/32 dev lo');
+    for (const gateway of ['192.0.2.1', '2001:db8:a::1']) await a.ip(`route add default via ${gateway}`);
+    for (const gateway of ['198.51.100.1', '2001:db8:b::1']) await b.ip(`route add default via ${gateway}`);
+
+    for (const address of ['198.51.100.2', '2001:db8:b::2', '203.0.113.7', '192.0.2.1', '2001:db8:a::1']) {
+      t.is(await a.ping(address), 3, address);
+    }
+    t.regex((await a.run(['ping', '-nc1', '198.51.100.2'])).stdout, /ttl=63/);
+    t.is(await a.ping('198.51.100.2', 1, '-t', '1', '-W', '0.2'), 0);
+    t.is(await a.ping('198.51.100.9', 1, '-W', '0.2'), 0);
+    await transfers(t, a, b, '198.51.100.2');
+    await transfers(t, b, a, '2001:db8:a::2');
+    t.is((await finishCleanly(t, forwarder)).dropped['no-neighbour'], 1);
+  });
+}
+
+onNetwork('l3fwd with routes alone serves hosts that have no gateway', async (t) => {
+  const middle = await Namespace.create(t);
+  const forwarder = middle.odpEmu('l3fwd', '-i', 'tap:a,tap:b', '-r', '192.0.2.0/25,0', '-r', '192.0.2.128/25,1', '--json');
+  const a = await middle.host(t, 'a', '192.0.2.2/24');
+  await middle.host(t, 'b', '192.0.2.130/24');
+  t.is(await a.ping('192.0.2.130'), 3);
+  await finishCleanly(t, forwarder);
+});
+
+onNetwork('ping answers a real host, for its own addresses alone', async (t) => {
+  const middle = await Namespace.create(t);
+  const responder = middle.odpEmu('ping', '--if', 'tap:a', '--address', '192.0.2.2,2001:DB8::2', '--json');
+  const a = await middle.host(t, 'a', '192.0.2.1/24', '2001:db8::1/64');
+  t.deepEqual([await a.ping('192.0.2.2'), await a.ping('192.0.2.2', 3, '-s', '4000'), await a.ping('2001:db8::2')], [3, 3, 3]);
+  t.is(await a.ping('192.0.2.3', 1, '-W', '0.2'), 0);
+  await finishCleanly(t, responder);
+});
