@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { formatMac, macRewrite, type Odp, parseMac, type Stage } from '../index.js';
 import { defineForwarding } from './forwarding/command.js';
+import { offloads } from './forwarding/offloads.js';
 import { pairing } from './forwarding/pairing.js';
 import { portTuning } from './forwarding/port-tuning.js';
 import type { Feature } from './forwarding/plan.js';
@@ -43,5 +44,5 @@ const rewriting: Feature<RewriteFlags> = {
 };
 
 export function define(command: Command): void {
-  defineForwarding(command, [pairing, portTuning, rewriting], 'odp-emu l2fwd --if loop0');
+  defineForwarding(command, [pairing, portTuning, offloads, rewriting], 'odp-emu l2fwd --if loop0');
 }

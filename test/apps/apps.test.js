@@ -14,7 +14,9 @@ async function throughPorts(t, app, inputs, flags = [], files = {}) {
   inputs.forEach((frames, port) => writeCapture(join(cwd, `in${port}`), frames));
   for (const [name, text] of Object.entries(files)) writeFileSync(join(cwd, name), text);
   const ports = inputs.map((_, port) => `pcap:in=in${port}:out=out${port}`);
-  const result = await runCommand([app, '-i', ports.join(), '--clock', 'virtual', '--checks', '--json', ...flags], { cwd });
+  const result = await runCommand([app, '-i', ports.join(), '--clock', 'virtual', '--checks', '--json', ...flags], {
+    cwd,
+  });
   if (result.status !== 0) return result;
   const outputs = inputs.map((_, port) => [...readCapture(join(cwd, `out${port}`))].map(({ bytes }) => bytes));
   return { ...JSON.parse(result.stdout), outputs };
@@ -27,7 +29,13 @@ const to = (dst, { ttl = 64, eth } = {}) => {
 };
 const routed = (dst, mac) => to(dst, { ttl: 63, eth: { src: '02:00:00:00:00:02', dst: mac } });
 
-const ROUTES = ['10.0.0.0/8,1', '10.1.0.0/16,2,02:aa:bb:cc:dd:ee', '10.1.2.3/32,1', '2001:db8::/32,1', '2001:db8:ff::/48,2'];
+const ROUTES = [
+  '10.0.0.0/8,1',
+  '10.1.0.0/16,2,02:aa:bb:cc:dd:ee',
+  '10.1.2.3/32,1',
+  '2001:db8::/32,1',
+  '2001:db8:ff::/48,2',
+];
 const TRAFFIC = [
   ...['10.9.9.9', '10.1.2.4', '10.1.2.3', '2001:db8:1::1', '2001:db8:ff::1', '11.0.0.1'].map((dst) => to(dst)),
   to('10.0.0.1', { ttl: 1 }),
@@ -41,7 +49,12 @@ const ROUTED = [
 ];
 
 test('l3fwd takes the longest prefix, lowers the TTL, and returns what has no route', async (t) => {
-  const { outputs, dropped } = await throughPorts(t, 'l3fwd', [TRAFFIC, [], []], ROUTES.flatMap((route) => ['-r', route]));
+  const { outputs, dropped } = await throughPorts(
+    t,
+    'l3fwd',
+    [TRAFFIC, [], []],
+    ROUTES.flatMap((route) => ['-r', route]),
+  );
   t.deepEqual(outputs, ROUTED);
   t.deepEqual(dropped, { 'ttl-expired': 1, 'neighbour-message': 1, 'not-ip': 1 });
 });
@@ -50,7 +63,10 @@ test('a route file as people type it gives the same result', async (t) => {
   const typed =
     '\uFEFF# lab routes\r\n10.0.0.0/8\t1\r\n\r\n  10.1.0.0/16 , PCAP:in=in2:out=out2,  02-AA-BB-CC-DD-EE  # core\r\n' +
     '10.1.2.3 1\r\n2001:DB8::/32 1\r\n2001:0db8:00FF::/48,2,';
-  t.deepEqual((await throughPorts(t, 'l3fwd', [TRAFFIC, [], []], ['--routes', 'routes'], { routes: typed })).outputs, ROUTED);
+  t.deepEqual(
+    (await throughPorts(t, 'l3fwd', [TRAFFIC, [], []], ['--routes', 'routes'], { routes: typed })).outputs,
+    ROUTED,
+  );
 });
 
 for (const [line, cause] of [
@@ -61,7 +77,9 @@ for (const [line, cause] of [
   ['10.0.0.0/8', /PREFIX,PORT/],
 ]) {
   test(`the route "${line}" is refused by its line number`, async (t) => {
-    const { status, stderr } = await throughPorts(t, 'l3fwd', [[]], ['--routes', 'routes'], { routes: `# a\n\n${line}\n` });
+    const { status, stderr } = await throughPorts(t, 'l3fwd', [[]], ['--routes', 'routes'], {
+      routes: `# a\n\n${line}\n`,
+    });
     t.is(status, 2);
     t.regex(stderr, /^odp-emu: routes, line 3: [^\n]*\n$/);
     t.regex(stderr, cause);
@@ -70,11 +88,25 @@ for (const [line, cause] of [
 
 test('a switch floods, learns, and forgets', async (t) => {
   const [A, B, ALL] = ['02:00:00:00:00:0a', '02:00:00:00:00:0b', 'ff:ff:ff:ff:ff:ff'];
-  const at = (second, src, dst) => ({ time: BigInt(second) * SECOND, bytes: to('192.0.2.1', { ttl: second + 1, eth: { src, dst } }) });
+  const at = (second, src, dst) => ({
+    time: BigInt(second) * SECOND,
+    bytes: to('192.0.2.1', { ttl: second + 1, eth: { src, dst } }),
+  });
   const first = [at(0, A, B), at(2, A, B), at(3, A, ALL), at(4, ALL, B), at(5, A, '00:00:00:00:00:00'), at(20, A, B)];
-  const { outputs, dropped } = await throughPorts(t, 'switch', [first, [at(0, B, ALL), at(1, B, A)], []], ['--age', '10']);
-  const seconds = outputs.map((frames) => frames.map((frame) => `${formatMac(frame, 6).at(-1)}${frame[22] - 1}`).sort());
-  t.deepEqual(seconds, [['b0', 'b1'], ['a0', 'a2', 'a20', 'a3'], ['a0', 'a20', 'a3', 'b0']]);
+  const { outputs, dropped } = await throughPorts(
+    t,
+    'switch',
+    [first, [at(0, B, ALL), at(1, B, A)], []],
+    ['--age', '10'],
+  );
+  const seconds = outputs.map((frames) =>
+    frames.map((frame) => `${formatMac(frame, 6).at(-1)}${frame[22] - 1}`).sort(),
+  );
+  t.deepEqual(seconds, [
+    ['b0', 'b1'],
+    ['a0', 'a2', 'a20', 'a3'],
+    ['a0', 'a20', 'a3', 'b0'],
+  ]);
   t.deepEqual(dropped, { 'invalid-address': 2 });
 });
 
@@ -98,10 +130,30 @@ test('ping answers ARP and echo requests, and nothing else', async (t) => {
 
 test('gen makes the sizes, flows and rate asked for, with good checksums', async (t) => {
   const path = join(scratchFolder(t), 'out.pcap');
-  await runCommand(['gen', '--out', path, '-l', 'imix', '--flows', '5', '--rate', '1000', '-t', '0.024', '--clock', 'virtual']);
+  await runCommand([
+    'gen',
+    '--out',
+    path,
+    '-l',
+    'imix',
+    '--flows',
+    '5',
+    '--rate',
+    '1000',
+    '-t',
+    '0.024',
+    '--clock',
+    'virtual',
+  ]);
   const records = [...readCapture(path)];
-  t.deepEqual(records.map(({ time }) => time), Array.from({ length: 24 }, (_, i) => BigInt(i) * 1_000_000n));
-  t.deepEqual([60, 590, 1514].map((size) => records.filter(({ bytes }) => bytes.length === size).length), [14, 8, 2]);
+  t.deepEqual(
+    records.map(({ time }) => time),
+    Array.from({ length: 24 }, (_, i) => BigInt(i) * 1_000_000n),
+  );
+  t.deepEqual(
+    [60, 590, 1514].map((size) => records.filter(({ bytes }) => bytes.length === size).length),
+    [14, 8, 2],
+  );
   records.forEach(({ bytes }, i) => {
     const frame = new Frame(bytes);
     t.deepEqual([frame.get('udp.srcport'), frame.get('udp.checksum.status')], [10000 + (i % 5), 1]);
@@ -113,6 +165,11 @@ for (const workers of ['1', '2']) {
     const flags = ['-n', '2000', '--faults', 'loss=10%,delay=5ms', '--clock', 'virtual', '-c', workers, '--json'];
     const report = JSON.parse((await runCommand(['gen', '--if', 'loop0', ...flags])).stdout);
     const injectedLoss = Object.entries(report.dropped).find(([reason]) => reason.includes('loss'))[1];
-    t.like(report, { generated: 2000, lost: injectedLoss, returned: 2000 - injectedLoss, latencyNs: { p50: 5e6, max: 5e6 } });
+    t.like(report, {
+      generated: 2000,
+      lost: injectedLoss,
+      returned: 2000 - injectedLoss,
+      latencyNs: { p50: 5e6, max: 5e6 },
+    });
   });
 }

@@ -19,7 +19,13 @@ for (const workers of ['1', '2']) {
 
   onNetwork(`l3fwd is a gateway for IPv4 and IPv6 hosts (-c ${workers})`, async (t) => {
     const middle = await Namespace.create(t);
-    const routes = ['192.0.2.0/24,tap:a', '198.51.100.0/24,1', '2001:db8:a::/64,0', '2001:db8:b::/64,1', '203.0.113.0/24,1,198.51.100.2'];
+    const routes = [
+      '192.0.2.0/24,tap:a',
+      '198.51.100.0/24,1',
+      '2001:db8:a::/64,0',
+      '2001:db8:b::/64,1',
+      '203.0.113.0/24,1,198.51.100.2',
+    ];
     const own = ['192.0.2.1,0', '198.51.100.1,1', '2001:db8:a::1,0', '2001:db8:b::1,1'];
     const flags = [...routes.flatMap((route) => ['-r', route]), ...own.flatMap((address) => ['--address', address])];
     const forwarder = middle.odpEmu('l3fwd', '-i', 'tap:a,tap:b', ...flags, '-c', workers, '--json');
@@ -43,7 +49,16 @@ for (const workers of ['1', '2']) {
 
 onNetwork('l3fwd with routes alone serves hosts that have no gateway', async (t) => {
   const middle = await Namespace.create(t);
-  const forwarder = middle.odpEmu('l3fwd', '-i', 'tap:a,tap:b', '-r', '192.0.2.0/25,0', '-r', '192.0.2.128/25,1', '--json');
+  const forwarder = middle.odpEmu(
+    'l3fwd',
+    '-i',
+    'tap:a,tap:b',
+    '-r',
+    '192.0.2.0/25,0',
+    '-r',
+    '192.0.2.128/25,1',
+    '--json',
+  );
   const a = await middle.host(t, 'a', '192.0.2.2/24');
   await middle.host(t, 'b', '192.0.2.130/24');
   t.is(await a.ping('192.0.2.130'), 3);
@@ -54,7 +69,10 @@ onNetwork('ping answers a real host, for its own addresses alone', async (t) => 
   const middle = await Namespace.create(t);
   const responder = middle.odpEmu('ping', '--if', 'tap:a', '--address', '192.0.2.2,2001:DB8::2', '--json');
   const a = await middle.host(t, 'a', '192.0.2.1/24', '2001:db8::1/64');
-  t.deepEqual([await a.ping('192.0.2.2'), await a.ping('192.0.2.2', 3, '-s', '4000'), await a.ping('2001:db8::2')], [3, 3, 3]);
+  t.deepEqual(
+    [await a.ping('192.0.2.2'), await a.ping('192.0.2.2', 3, '-s', '4000'), await a.ping('2001:db8::2')],
+    [3, 3, 3],
+  );
   t.is(await a.ping('192.0.2.3', 1, '-W', '0.2'), 0);
   await finishCleanly(t, responder);
 });

@@ -77,7 +77,13 @@ onNetwork('a stage that rewrites ports leaves partial checksums good', async (t)
   // A host trusts a partial checksum. Sent on through a plain port, it is completed by the kernel and verified.
   const plain = b.odpEmu('l2fwd', '-i', 'tap:c,tap:d', '-d', '0', '-s', '0');
   const far = await b.host(t, 'd', '192.0.2.3/24');
-  for (const words of ['link add name br type bridge', 'link set dev b master br', 'link set dev c master br', 'link set dev br up']) await b.ip(words);
+  for (const words of [
+    'link add name br type bridge',
+    'link set dev b master br',
+    'link set dev c master br',
+    'link set dev br up',
+  ])
+    await b.ip(words);
   await transfers(t, a, far, '192.0.2.3');
   await plain.stop();
   await finish();
