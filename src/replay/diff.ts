@@ -1,6 +1,7 @@
 import { OdpError } from '../base/errors.js';
-import { badArgument, knownKeys } from '../base/validate.js';
+import { knownKeys } from '../base/validate.js';
 import { STANDARD_STREAM } from '../pktio/capture/byte-source.js';
+import { checkedPath } from '../pktio/capture/records.js';
 import { CaptureCursor } from './capture-cursor.js';
 import { Comparison, Side } from './comparison.js';
 import {
@@ -95,16 +96,13 @@ export class CaptureDiff {
  */
 export function diffCaptures(expected: string, actual: string, rules: DiffRules = {}): CaptureDiff {
   knownKeys('the rules of a diff', rules, RULE_KEYS);
-  for (const path of [expected, actual]) {
-    if (typeof path !== 'string' || path === '') throw badArgument("a capture's path", 'a file name or -', path);
-  }
   if (expected === STANDARD_STREAM && actual === STANDARD_STREAM) {
     throw new OdpError('BAD_ARGUMENT', 'only one of the two captures can be standard input');
   }
   const checked = new Rules(rules);
   const cursors: CaptureCursor[] = [];
   try {
-    for (const path of [expected, actual]) cursors.push(new CaptureCursor(openRereadable(path)));
+    for (const path of [expected, actual]) cursors.push(new CaptureCursor(openRereadable(checkedPath(path))));
     return diffCursors(cursors[0], cursors[1], checked);
   } finally {
     for (const { reader } of cursors) reader.close();

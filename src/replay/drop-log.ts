@@ -1,5 +1,6 @@
 import type { Runtime } from '../odp/runtime.js';
 import type { Claim } from '../pktio/capture/file-claims.js';
+import { checkedPath } from '../pktio/capture/records.js';
 import { CaptureWriter } from '../pktio/capture/writer.js';
 import { filesOf } from '../pktio/drivers/pcap-files.js';
 import { Field } from '../pools/layout.js';
@@ -72,7 +73,7 @@ class DropWriter implements DropLog {
  * A frame that was lost before it had a packet is an empty record.
  */
 export function recordDrops(odp: Runtime, path: string): DropLog {
-  const writer = new DropWriter(odp, path);
+  const writer = new DropWriter(odp, checkedPath(path));
   watchDrops(odp, (drop) => writer.add(drop));
   return writer;
 }

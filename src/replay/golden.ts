@@ -4,6 +4,7 @@ import { plainText } from '../base/text.js';
 import type { Runtime } from '../odp/runtime.js';
 import { STANDARD_STREAM } from '../pktio/capture/byte-source.js';
 import type { CaptureReader } from '../pktio/capture/reader.js';
+import { checkedPath } from '../pktio/capture/records.js';
 import { filesOf } from '../pktio/drivers/pcap-files.js';
 import { CaptureCursor } from './capture-cursor.js';
 import { type CaptureDiff, diffCursors } from './diff.js';
@@ -32,6 +33,7 @@ export class GoldenFile {
     private readonly update: boolean,
     updateFlag: string,
   ) {
+    checkedPath(path);
     this.rules = new Rules(rules);
     if (update && path === STANDARD_STREAM) throw new OdpError('BAD_ARGUMENT', `${updateFlag} needs a file, not -`);
     if (update || path === STANDARD_STREAM || existsSync(path)) return;

@@ -24,13 +24,15 @@ export interface DiffRules {
 export const RULE_KEYS = ['ignore', 'valid', 'delta', 'unordered', 'time'];
 
 const TTL_FIELDS = ['ip.ttl', 'ipv6.hlim'];
+const NEVER_COMPARED = ['frame.number', 'frame.time_relative', 'frame.time_delta', 'frame.interface_id', 'frame.comment'];
 /** Names of what lies outside the headers, each with the name that reports give it. */
 const OTHER_NAMES = new Map([
   ['padding', 'eth.padding'],
   ['fcs', 'eth.fcs'],
   ['data', 'payload'],
   ['frame.cap_len', 'frame.len'],
-  ...['payload', 'eth.padding', 'eth.trailer', 'eth.fcs', 'frame.len', 'frame.time_epoch', 'frame.number'].map(
+  ['frame.time', 'frame.time_epoch'],
+  ...['payload', 'eth.padding', 'eth.trailer', 'eth.fcs', 'frame.len', 'frame.time_epoch', ...NEVER_COMPARED].map(
     (name) => [name, name] as const,
   ),
 ]);

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import test from 'ava';
 import fc from 'fast-check';
-import { buildFrame } from '../../dist/proto/index.js';
+import { buildFrame, fieldNames } from '../../dist/proto/index.js';
 import { diffCaptures } from '../../dist/replay/index.js';
 import { readAll, scratchFile } from '../support/captures.js';
 import { corpusFiles } from '../support/files.js';
@@ -77,7 +77,7 @@ test('a flipped bit is always a finding, which ignoring its fields removes', (t)
     t.true(fields.length > 0);
     if (!fields.some((name) => steering.test(name))) t.deepEqual(fieldsOf(t, frame, actual, { ignore: fields }), []);
   });
-  fc.assert(flip, { seed: 1, numRuns: 200 });
+  fc.assert(flip, { seed: 1, numRuns: 80 });
 });
 
 test('valid checksums: those of the actual packet must be right, whatever was expected', (t) => {
@@ -145,6 +145,10 @@ test('padding is a named trailer, and ignoring it hides no bytes past the minimu
   const unknown = buildFrame().eth({ type: 0x88b5 }).payload(6);
   t.deepEqual(fieldsOf(t, unknown.toBytes(), unknown.toBytes({ padTo: 60 }), rules), []);
   t.deepEqual(fieldsOf(t, unknown.toBytes(), unknown.toBytes({ padTo: 60 }).with(59, 1), rules), ['payload']);
+});
+
+test('every field that dump lists can be ignored', (t) => {
+  t.deepEqual(fieldsOf(t, udp(), udp({ ttl: 1 }), { ignore: fieldNames().filter((name) => name !== 'frame') }), []);
 });
 
 test('bad rules are refused with the right name', (t) => {

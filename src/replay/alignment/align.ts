@@ -44,6 +44,8 @@ export class Alignment {
   readonly actualOf: Int32Array;
   readonly expectedOf: Int32Array;
   private readonly aligner = new KeyAligner();
+  /** Cleared once no unpaired packets are equal, which saves a large table each time that they would be sought. */
+  private mayHaveEqual = true;
 
   constructor(
     private readonly expected: Digests,
@@ -56,8 +58,8 @@ export class Alignment {
   pairOrdered(): void {
     const { expected, actual } = this;
     this.aligner.align(expected, actual, this.actualOf, this.expectedOf);
-    this.pairEqual(pairUniqueKeys);
     this.pairEqual(pairAllKeys, Share.NearlyAll);
+    this.pairEqual(pairUniqueKeys);
     const leftShare = this.leftShare();
     if (leftShare === 0) return;
     if (leftShare > Share.NearlyAll) this.unpairShortRuns();
@@ -80,8 +82,11 @@ export class Alignment {
   private unpairShortRuns(): void {
     const { actualOf } = this;
     for (let start = 0, end = 1; start < actualOf.length; start = end++) {
-      while (actualOf[start] !== Index.None && actualOf[end] === actualOf[end - 1] + 1) end++;
-      if (end - start < SURE_RUN) actualOf.fill(Index.None, start, end);
+      if (actualOf[start] === Index.None) continue;
+      while (actualOf[end] === actualOf[end - 1] + 1) end++;
+      if (end - start >= SURE_RUN) continue;
+      actualOf.fill(Index.None, start, end);
+      this.mayHaveEqual = true;
     }
     invert(actualOf, this.expectedOf);
   }
@@ -127,9 +132,11 @@ export class Alignment {
 
   /** Pairs nothing unless that settles `leastShare` of what can still be paired. */
   private pairEqual(pairKeys: PairKeys, leastShare = 0): void {
+    if (!this.mayHaveEqual) return;
     const left = this.unpaired();
     const partners = pairKeys(pick(this.expected.keys, left[0]), pick(this.actual.keys, left[1]));
     const pairs = partners.length - unpairedIn(partners).length;
+    if (pairs === 0 && pairKeys === pairAllKeys) this.mayHaveEqual = false;
     if (pairs >= leastShare * Math.min(left[0].length, left[1].length)) this.adopt(left, partners);
   }
 
