@@ -36,7 +36,10 @@ const ACTUAL = {
     for (const frame of serialFrames(count)) if (++index % 100 !== 0) yield withOtherTtl(frame);
   },
   'nothing matches': (count) =>
-    serialFrames(count, buildFrame().eth({ src: '02:00:00:00:09:09' }).ipv6().tcp().payload(9)),
+    serialFrames(
+      count,
+      buildFrame().eth({ src: '02:00:00:00:09:09' }).ipv6().tcp({ srcPort: 1, dstPort: 2 }).payload(9),
+    ),
 };
 
 export default async function diff(bench) {

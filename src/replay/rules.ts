@@ -24,7 +24,13 @@ export interface DiffRules {
 export const RULE_KEYS = ['ignore', 'valid', 'delta', 'unordered', 'time'];
 
 const TTL_FIELDS = ['ip.ttl', 'ipv6.hlim'];
-const NEVER_COMPARED = ['frame.number', 'frame.time_relative', 'frame.time_delta', 'frame.interface_id', 'frame.comment'];
+const NEVER_COMPARED = [
+  'frame.number',
+  'frame.time_relative',
+  'frame.time_delta',
+  'frame.interface_id',
+  'frame.comment',
+];
 /** Names of what lies outside the headers, each with the name that reports give it. */
 const OTHER_NAMES = new Map([
   ['padding', 'eth.padding'],

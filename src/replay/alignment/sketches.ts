@@ -46,10 +46,10 @@ export class Sketches {
       if (value !== this.actual[a * Lane.Count + lane]) differing++;
       else if (value !== 0) equal++;
     }
-    const resembles =
-      2 * equal >= differing ||
-      this.agree(e, a, Lane.Tail) ||
-      (this.agree(e, a, Lane.Macs) && this.agree(e, a, Lane.Length));
+    // Any one lane may agree by chance.
+    const signs =
+      Number(this.agree(e, a, Lane.Tail)) + Number(this.agree(e, a, Lane.Macs)) + Number(this.agree(e, a, Lane.Length));
+    const resembles = 2 * equal >= differing || signs >= 2;
     return resembles ? 1 << (Lane.Count - differing) : 0;
   }
 
