@@ -18,6 +18,7 @@ export class Dissection {
   /** Where the outermost packet ends. Padding, an FCS or a trailer follows, up to `capturedEnd`. */
   trailerStart = 0;
   capturedEnd = 0;
+  entersTunnels = false;
 
   // What the next header inherits.
   private at = 0;
@@ -26,7 +27,6 @@ export class Dissection {
   private isPartial = false;
   private isQuoted = false;
   private ipHeadersLeft = 0;
-  private entersTunnels = false;
 
   /** Without `entersTunnels`, all that follows the outermost transport header is payload. */
   load(bytes: Uint8Array, start: number, length: number, wireLength: number, entersTunnels: boolean): this {

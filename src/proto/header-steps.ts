@@ -174,7 +174,10 @@ function stepIpv6(frame: Dissection, header: Header): Kind {
   if (!header.has(Ip6.Size)) return Kind.None;
   frame.endAt(header, ipPacketEnd(bytes, start, header.end));
   frame.enterIp(header);
-  return kindOfIpProtocol(bytes[start + Ip6.Next]);
+  const next = kindOfIpProtocol(bytes[start + Ip6.Next]);
+  // Wireshark excuses a length of 0 only in a jumbogram. A stage must still find the checksum that it is to keep right.
+  const isOpaque = frame.entersTunnels && read16(bytes, start + Ip6.PayloadLength) === 0 && next !== Kind.HopByHop;
+  return isOpaque ? Kind.None : next;
 }
 
 function stepExtension(frame: Dissection, header: Header): Kind {

@@ -49,6 +49,7 @@ function describeArp(header: Header): string {
 
 /** `source:port > destination:port`, with the ports of the transport header that this IP header carries. */
 function describeIp(header: Header, transport: Header | undefined): string {
+  if (header.size < Ip4.Size) return `[malformed ${nameOf(header)} header]`;
   const [source, destination] = ['src', 'dst'].map((side) => {
     const address = text(header, `${nameOf(header)}.${side}`);
     if (transport === undefined) return address;
@@ -103,7 +104,7 @@ function describeHeader(header: Header, next: Header | undefined, transport: Hea
     case Kind.Ipv4:
       return describeIp(header, transport) + describeIpv4Extras(header, next);
     case Kind.Ipv6:
-      return describeIp(header, transport) + (next === undefined ? ` protocol ${text(header, 'ipv6.nxt')}` : '');
+      return describeIp(header, transport) + (next || !header.has(Ip6.Size) ? '' : ` protocol ${text(header, 'ipv6.nxt')}`);
     case Kind.Fragment: {
       if (!header.has(Ip6.ExtensionSize)) return 'fragment';
       const position = read16(header.bytes, header.start + 2);
@@ -130,13 +131,18 @@ function describeFault(header: Header): string {
   return isWrong(checksumStatus(header)) ? ` [bad ${nameOf(header)}.checksum]` : '';
 }
 
+function jointBefore(header: Header, previous: Header | undefined): string {
+  if (header.isQuoted && !previous?.isQuoted) return 'about ';
+  return (header.kind === Kind.Ipv4 || header.kind === Kind.Ipv6) && header.ip !== undefined ? 'carrying ' : '';
+}
+
 export function summarize(frame: Dissection): string {
   const [whole, ...headers] = frame.headers.slice(0, frame.count);
   const parts = headers.map((header, position) => {
     const next = headers[position + 1];
     const isIp = header.kind === Kind.Ipv4 || header.kind === Kind.Ipv6;
     const transport = isIp ? headers.find((other) => other.ip === header && hasPorts(other)) : undefined;
-    const joint = header.isQuoted && !headers[position - 1].isQuoted ? 'about ' : '';
+    const joint = jointBefore(header, headers[position - 1]);
     return joint + describeHeader(header, next, transport) + describeFault(header);
   });
   const length = whole.end - whole.start;
