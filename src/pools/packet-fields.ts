@@ -1,5 +1,5 @@
 import { Dissection } from '../proto/dissection.js';
-import { repairChecksums, setField } from '../proto/edit.js';
+import { repairChecksums, setField, setPlainField } from '../proto/edit.js';
 import type { Field as HeaderField } from '../proto/field.js';
 import { fieldNamed, fieldNumber, fieldText } from '../proto/fields.js';
 import { Flow, isPlainIpv4, plainFieldStart } from '../proto/flow.js';
@@ -62,6 +62,11 @@ export class PacketFields extends PacketLayout {
 
   /** @internal `value` comes from `field.parse`. */
   setField(packet: Packet, field: HeaderField, value: number | Uint8Array): boolean {
+    const head = this.descriptor(packet);
+    const start = this.words[head + Field.Data];
+    const segLen = this.words[head + Field.SegLen];
+    const at = this.isShared(packet) ? -1 : plainFieldStart(this.memory.view, start, segLen, field);
+    if (at >= 0 && setPlainField(this.bytes, start, segLen, at, field, value)) return true;
     const frame = this.dissectForWriting(packet);
     // A few fields lie just after their header.
     const end = frame.payloadStart + field.offset + field.size;

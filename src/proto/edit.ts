@@ -5,9 +5,10 @@ import { crc32c, readCrc, writeCrc } from './crc.js';
 import type { Dissection } from './dissection.js';
 import type { Field } from './field.js';
 import { headerWith } from './fields.js';
+import { Plain } from './flow.js';
 import { type Header, Kind } from './header.js';
 import { pseudoAddressSum } from './pseudo-header.js';
-import { read16, Sctp, write16 } from './wire.js';
+import { Ip4, IpProtocol, read16, Sctp, Tcp, Udp, write16 } from './wire.js';
 
 const ZEROS = new Uint8Array(256);
 
@@ -42,13 +43,35 @@ function writeInHeader(header: Header, field: Field, start: number, value: numbe
 }
 
 function adjust(header: Header, before: number, after: number): void {
-  const { bytes } = header;
   const at = checksumStart(header);
-  if (at < 0 || before === after) return;
+  if (at >= 0) adjustAt(header.bytes, at, header.kind === Kind.Udp, before, after);
+}
+
+function adjustAt(bytes: Uint8Array, at: number, isUdp: boolean, before: number, after: number): void {
   // To UDP, 0 means that there is no checksum, and a computed 0 is sent as its other form.
-  if (header.kind === Kind.Udp && read16(bytes, at) === 0) return;
+  if (before === after || (isUdp && read16(bytes, at) === 0)) return;
   adjustChecksum(bytes, at, before, after);
-  if (header.kind === Kind.Udp && read16(bytes, at) === 0) write16(bytes, at, 0xffff);
+  if (isUdp && read16(bytes, at) === 0) write16(bytes, at, 0xffff);
+}
+
+/**
+ * Does what {@link setField} would, with no dissection, to the field at `at` that `plainFieldStart` found.
+ * Returns false, having changed nothing, unless the frame is TCP or UDP and the field an ordinary one.
+ */
+export function setPlainField(bytes: Uint8Array, start: number, length: number, at: number, field: Field, value: number | Uint8Array): boolean {
+  const l3 = start + Plain.L3;
+  const protocol = bytes[l3 + Ip4.Protocol];
+  const isUdp = protocol === IpProtocol.Udp;
+  const checksumAt = start + Plain.L4 + (isUdp ? Udp.Checksum : Tcp.Checksum);
+  if (field.isStructural || at === l3 + Ip4.Checksum || !(isUdp || protocol === IpProtocol.Tcp)) return false;
+  if (checksumAt + 2 > Math.min(start + length, l3 + read16(bytes, l3 + Ip4.Length))) return false;
+  const firstWord = at - (field.offset & 1);
+  const before = onesSum(bytes, firstWord, at + field.size);
+  field.write(bytes, at, value);
+  const after = onesSum(bytes, firstWord, at + field.size);
+  if (field.kind === Kind.Ipv4) adjustAt(bytes, l3 + Ip4.Checksum, false, before, after);
+  if (at >= l3 + Ip4.Source) adjustAt(bytes, checksumAt, isUdp, before, after);
+  return true;
 }
 
 function writeInTransport(header: Header, field: Field, start: number, value: number | Uint8Array): void {
