@@ -58,7 +58,14 @@ function adjustAt(bytes: Uint8Array, at: number, isUdp: boolean, before: number,
  * Does what {@link setField} would, with no dissection, to the field at `at` that `plainFieldStart` found.
  * Returns false, having changed nothing, unless the frame is TCP or UDP and the field an ordinary one.
  */
-export function setPlainField(bytes: Uint8Array, start: number, length: number, at: number, field: Field, value: number | Uint8Array): boolean {
+export function setPlainField(
+  bytes: Uint8Array,
+  start: number,
+  length: number,
+  at: number,
+  field: Field,
+  value: number | Uint8Array,
+): boolean {
   const l3 = start + Plain.L3;
   const protocol = bytes[l3 + Ip4.Protocol];
   const isUdp = protocol === IpProtocol.Udp;

@@ -104,7 +104,9 @@ function describeHeader(header: Header, next: Header | undefined, transport: Hea
     case Kind.Ipv4:
       return describeIp(header, transport) + describeIpv4Extras(header, next);
     case Kind.Ipv6:
-      return describeIp(header, transport) + (next || !header.has(Ip6.Size) ? '' : ` protocol ${text(header, 'ipv6.nxt')}`);
+      return (
+        describeIp(header, transport) + (next || !header.has(Ip6.Size) ? '' : ` protocol ${text(header, 'ipv6.nxt')}`)
+      );
     case Kind.Fragment: {
       if (!header.has(Ip6.ExtensionSize)) return 'fragment';
       const position = read16(header.bytes, header.start + 2);

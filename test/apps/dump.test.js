@@ -22,13 +22,18 @@ for (const { file, path, expectedPath } of corpusFiles().filter(({ expect }) => 
 
 test('prints the chosen fields between tabs, with an empty cell for one that is absent', async (t) => {
   const input = readFileSync(captureOf(t, [{ bytes: FRAME_SHAPES.udp, time: 1700000000123456789n }, FRAME_SHAPES.arp]));
-  const { status, stdout } = await runCommand(['dump', '-', '--fields', 'frame.time_epoch, IP.src,eth.type'], { input });
+  const { status, stdout } = await runCommand(['dump', '-', '--fields', 'frame.time_epoch, IP.src,eth.type'], {
+    input,
+  });
   t.deepEqual([status, stdout], [0, '1700000000.123456789\t192.0.2.1\t0x0800\n0.000000000\t\t0x0806\n']);
 });
 
 test('prints a summary, with comments as plain text', async (t) => {
   const bad = buildFrame().vlan({ id: 7 }).ipv6().tcp({ flags: 'SA', ack: 1, checksum: 1 }).toBytes();
-  const frames = [{ bytes: FRAME_SHAPES.arp, comments: ['\x1b[2J'] }, { bytes: bad, time: 1500n }];
+  const frames = [
+    { bytes: FRAME_SHAPES.arp, comments: ['\x1b[2J'] },
+    { bytes: bad, time: 1500n },
+  ];
   t.deepEqual((await runCommand(['dump', captureOf(t, frames, 'in.pcapng')])).stdout.split('\n'), [
     '     1   0.000000000  ARP who has 192.0.2.2, tell 192.0.2.1 (42 bytes)  # \\u001b[2J',
     '     2   0.000001500  vlan 7 [2001:db8::1]:40000 > [2001:db8::2]:40001 TCP [SYN,ACK] seq 0 ack 1 len 0 [bad tcp.checksum] (78 bytes)',

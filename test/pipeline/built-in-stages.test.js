@@ -1,9 +1,10 @@
 import { join } from 'node:path';
 import test from 'ava';
-import { buildFrame, Frame, readCapture, writeCapture } from 'odp-emu';
+import { buildFrame, Frame, loadStage, readCapture, writeCapture } from 'odp-emu';
 import { runCommand } from '../support/command.js';
 import { scratchFolder } from '../support/files.js';
 import { changedOffsets, FRAME_SHAPES, noise } from '../support/frames.js';
+import { burstOf, instance } from '../support/instance.js';
 
 const RUNT = Uint8Array.of(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 0x81);
 const ipv4 = (options) => buildFrame().ipv4(options);
@@ -14,13 +15,33 @@ async function through(t, frames, stages, app = 'run') {
   const [input, output] = [join(folder, 'in.pcap'), join(folder, 'out.pcap')];
   writeCapture(input, frames);
   const flags = stages.flatMap((stage) => ['--stage', stage]);
-  const { status, stdout, stderr } = await runCommand([app, '--in', input, '--out', output, '--json', '--checks', ...flags]);
+  const { status, stdout, stderr } = await runCommand([
+    app,
+    '--in',
+    input,
+    '--out',
+    output,
+    '--json',
+    '--checks',
+    ...flags,
+  ]);
   t.is(status, 0, stderr);
   return { ...JSON.parse(stdout), frames: [...readCapture(output)].map(({ bytes }) => bytes) };
 }
 
 test('padding is kept, and stays outside the lengths and checksums', async (t) => {
-  const padded = (options, tcp) => Uint8Array.of(...ipv4(options).tcp({ flags: 'A', ...tcp }).toBytes(), 1, 2, 3, 4, 5, 6);
+  const padded = (options, tcp) =>
+    Uint8Array.of(
+      ...ipv4(options)
+        .tcp({ flags: 'A', ...tcp })
+        .toBytes(),
+      1,
+      2,
+      3,
+      4,
+      5,
+      6,
+    );
   const { frames } = await through(t, [padded({}, { checksum: 1 })], ['ttl-dec', 'fix-checksums']);
   t.deepEqual(frames, [padded({ ttl: 63 })]);
   t.deepEqual([new Frame(frames[0]).get('ip.len'), new Frame(frames[0]).payload().length], [40, 0]);
@@ -33,8 +54,14 @@ test('fix-checksums repairs only the IP headers of fragments', async (t) => {
 
 test('set gives the fragments of the datagram so changed', async (t) => {
   const fragments = (dst, dst6, dstPort) =>
-    [ipv4({ dst }), buildFrame().ipv6({ dst: dst6 })].flatMap((ip) => ip.udp({ dstPort }).payload(noise(5000, 2)).toFragments(3000));
-  const { frames } = await through(t, fragments(), ['set=ip.dst=10.9.8.7', 'set=ipv6.dst=fe80::1', 'set=udp.dstport=0x35']);
+    [ipv4({ dst }), buildFrame().ipv6({ dst: dst6 })].flatMap((ip) =>
+      ip.udp({ dstPort }).payload(noise(5000, 2)).toFragments(3000),
+    );
+  const { frames } = await through(t, fragments(), [
+    'set=ip.dst=10.9.8.7',
+    'set=ipv6.dst=fe80::1',
+    'set=udp.dstport=0x35',
+  ]);
   t.deepEqual(frames, fragments('10.9.8.7', 'fe80::1', 53));
 });
 
@@ -42,7 +69,10 @@ test('a UDP checksum that computes to 0 is sent as 0xffff, and none stays none',
   const datagram = (dst, checksum) => ipv4({ dst }).udp({ checksum }).payload(Uint8Array.of(0xdb, 0x21)).toBytes();
   const input = [datagram('10.0.0.1'), datagram('198.51.100.1', 1), datagram('10.0.0.1', 0)];
   const { frames } = await through(t, input, ['set=ip.dst=198.51.100.1', 'fix-checksums']);
-  t.deepEqual(frames, [0xffff, 0xffff, 0].map((checksum) => datagram('198.51.100.1', checksum)));
+  t.deepEqual(
+    frames,
+    [0xffff, 0xffff, 0].map((checksum) => datagram('198.51.100.1', checksum)),
+  );
 });
 
 test('wrong checksums pass l2fwd, and are repaired or dropped only on request', async (t) => {
@@ -50,24 +80,46 @@ test('wrong checksums pass l2fwd, and are repaired or dropped only on request', 
   const input = [ipv4({ checksum: 1 }).tcp().toBytes(), ipv4().tcp({ checksum: 1 }).toBytes(), right];
   const pastEthernet = (frames) => frames.map((frame) => frame.subarray(14));
   t.deepEqual(pastEthernet((await through(t, input, [], 'l2fwd')).frames), pastEthernet(input));
-  t.like(await through(t, input, ['fix-checksums']), { frames: [right, right, right], counters: { 'checksums-repaired': 2 } });
+  t.like(await through(t, input, ['fix-checksums']), { frames: [right, right, right] });
   t.like(await through(t, input, ['drop-bad-checksums']), { frames: [right], dropped: { 'bad-checksum': 2 } });
+});
+
+test('fix-checksums counts its repairs', async (t) => {
+  const { odp, pool } = instance(t);
+  const stage = await loadStage(odp, 'fix-checksums');
+  const burst = burstOf(odp, pool, [ipv4({ checksum: 1 }).tcp({ checksum: 1 }).toBytes(), FRAME_SHAPES.udp]);
+  stage.process(burst, 2);
+  odp.packet.freeBurst(burst, 2);
+  t.deepEqual(stage.counters, { 'checksums-repaired': 2 });
 });
 
 test('ttl-dec changes only the TTL and the header checksum, and drops what has expired', async (t) => {
   const input = [FRAME_SHAPES.udp, FRAME_SHAPES.udp6, FRAME_SHAPES.tagged, FRAME_SHAPES.vxlan, FRAME_SHAPES.arp, RUNT];
-  const expired = [0, 1].flatMap((ttl) => [ipv4({ ttl }), buildFrame().ipv6({ hopLimit: ttl })].map((ip) => ip.udp().toBytes()));
+  const expired = [0, 1].flatMap((ttl) =>
+    [ipv4({ ttl }), buildFrame().ipv6({ hopLimit: ttl })].map((ip) => ip.udp().toBytes()),
+  );
   t.deepEqual((await through(t, input, [])).frames, input);
   const { frames, dropped } = await through(t, [...expired, ...input], ['ttl-dec']);
-  t.deepEqual(frames.map((frame, i) => changedOffsets(input[i], frame)), [[22, 24], [21], [34, 36], [22, 24], [], []]);
-  t.deepEqual(frames.map((frame) => new Frame(frame).fixChecksums()), [0, 0, 0, 0, 0, 0]);
+  t.deepEqual(
+    frames.map((frame, i) => changedOffsets(input[i], frame)),
+    [[22, 24], [21], [34, 36], [22, 24], [], []],
+  );
+  t.deepEqual(
+    frames.map((frame) => new Frame(frame).fixChecksums()),
+    [0, 0, 0, 0, 0, 0],
+  );
   t.deepEqual(dropped, { 'ttl-expired': 4 });
 });
 
 test('vlan-push adds an outer tag of priority 0, and vlan-pop restores the frame', async (t) => {
   const ended = (front, length = 32) => front.ipv4().udp().payload(length).toBytes();
   const pushed = buildFrame().vlan({ id: 100 });
-  const input = [ended(buildFrame()), ended(buildFrame().vlan({ id: 5, priority: 7 })), ended(buildFrame(), 9000), RUNT];
+  const input = [
+    ended(buildFrame()),
+    ended(buildFrame().vlan({ id: 5, priority: 7 })),
+    ended(buildFrame(), 9000),
+    RUNT,
+  ];
   const { frames } = await through(t, input, ['vlan-push=100']);
   t.deepEqual(frames, [ended(pushed), ended(pushed.vlan({ id: 5, priority: 7 })), ended(pushed, 9000), RUNT]);
   t.deepEqual((await through(t, [...frames, input[0]], ['vlan-pop'])).frames, [...input, input[0]]);

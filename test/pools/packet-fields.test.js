@@ -3,7 +3,18 @@ import { buildFrame, Frame, ipv4Number } from 'odp-emu';
 import { FRAME_SHAPES } from '../support/frames.js';
 import { instance } from '../support/instance.js';
 
-const EDITS = [['ip.src', '203.0.113.9'], ['ip.dst', 5], ['ip.dsfield.dscp', 46], ['ip.ttl', 200], ['tcp.dstport', 1], ['ipv6.dst', '::5'], ['udp.srcport', 7], ['tcp.seq', 1], ['sctp.dstport', 8], ['eth.src', '02:00:00:00:00:09']];
+const EDITS = [
+  ['ip.src', '203.0.113.9'],
+  ['ip.dst', 5],
+  ['ip.dsfield.dscp', 46],
+  ['ip.ttl', 200],
+  ['tcp.dstport', 1],
+  ['ipv6.dst', '::5'],
+  ['udp.srcport', 7],
+  ['tcp.seq', 1],
+  ['sctp.dstport', 8],
+  ['eth.src', '02:00:00:00:00:09'],
+];
 const NUMBERS = ['ip.dst', 'ip.ttl', 'ip.flags.df', 'udp.dstport', 'tcp.srcport', 'udp.length', 'ipv6.hlim'];
 
 /** A packet whose first segment holds `first` bytes of the frame. */
@@ -20,7 +31,11 @@ test('fields, flows and the parser give the same on a packet in segments', (t) =
   const { packet: packets } = odp;
   const observe = (packet) => {
     packets.parse(packet, { checksums: { ipv4: true, udp: true, tcp: true } });
-    const seen = [String(packets.flow(packet)), NUMBERS.map((name) => packets.get(packet, name)), packets.parseResult(packet)];
+    const seen = [
+      String(packets.flow(packet)),
+      NUMBERS.map((name) => packets.get(packet, name)),
+      packets.parseResult(packet),
+    ];
     for (const [name, value] of EDITS) packets.set(packet, name, value);
     seen.push(packets.fixChecksums(packet), packets.summary(packet), packets.toBytes(packet));
     packets.free(packet);

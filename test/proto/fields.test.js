@@ -2,7 +2,18 @@ import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import test from 'ava';
 import fc from 'fast-check';
-import { buildFrame, dumpLines, formatIpv6, formatMac, Frame, parseIpv4, parseIpv6, parseMac, readCapture, writeCapture } from 'odp-emu';
+import {
+  buildFrame,
+  dumpLines,
+  formatIpv6,
+  formatMac,
+  Frame,
+  parseIpv4,
+  parseIpv6,
+  parseMac,
+  readCapture,
+  writeCapture,
+} from 'odp-emu';
 import { allFields, wholeHeader } from '../../dist/proto/fields.js';
 import { toeplitz } from '../../dist/proto/toeplitz.js';
 import { hasTshark } from '../support/captures.js';
@@ -10,7 +21,9 @@ import { corpusFiles, scratchFolder } from '../support/files.js';
 import { FRAME_SHAPES } from '../support/frames.js';
 
 const TSHARK_OPTIONS = [
-  ...['ip.defragment', 'ipv6.defragment', 'tcp.desegment_tcp_streams', 'tcp.relative_sequence_numbers'].map((name) => `${name}:FALSE`),
+  ...['ip.defragment', 'ipv6.defragment', 'tcp.desegment_tcp_streams', 'tcp.relative_sequence_numbers'].map(
+    (name) => `${name}:FALSE`,
+  ),
   ...['ip', 'tcp', 'udp'].map((name) => `${name}.check_checksum:TRUE`),
   'sctp.checksum:CRC-32C',
 ];
@@ -21,13 +34,22 @@ const OWN_MEANING = ['ip.options', 'ip.version', 'ip.len', 'eth.trailer'];
   const path = join(scratchFolder(t), 'all.pcap');
   const real = corpusFiles().filter(({ expect }) => expect.startsWith('ok'));
   writeCapture(path, [...Object.values(FRAME_SHAPES), ...real.flatMap((file) => [...readCapture(file.path)])]);
-  const names = allFields().filter((field) => field !== wholeHeader(field.kind) && !OWN_MEANING.includes(field.name)).map(({ name }) => name);
+  const names = allFields()
+    .filter((field) => field !== wholeHeader(field.kind) && !OWN_MEANING.includes(field.name))
+    .map(({ name }) => name);
   names.push('frame.number', 'frame.time_epoch', 'frame.time_relative', 'frame.time_delta');
   const args = ['-n', '-r', path, '-Tfields', '-Eoccurrence=f', ...TSHARK_OPTIONS.map((option) => `-o${option}`)];
-  const { stdout } = spawnSync('tshark', [...args, ...names.map((name) => `-e${name}`)], { encoding: 'utf8', maxBuffer: 1e8 });
+  const { stdout } = spawnSync('tshark', [...args, ...names.map((name) => `-e${name}`)], {
+    encoding: 'utf8',
+    maxBuffer: 1e8,
+  });
   const theirs = stdout.split('\n').map((line) => line.split('\t'));
   const differences = [...dumpLines(readCapture(path), names)].flatMap((line, row) =>
-    line.split('\t').flatMap((cell, column) => (cell === theirs[row][column] ? [] : `${row + 1} ${names[column]}: ${cell} for ${theirs[row][column]}`)),
+    line
+      .split('\t')
+      .flatMap((cell, column) =>
+        cell === theirs[row][column] ? [] : `${row + 1} ${names[column]}: ${cell} for ${theirs[row][column]}`,
+      ),
   );
   t.deepEqual(differences.slice(0, 10), []);
 });
@@ -49,7 +71,11 @@ test('setting any field stores it and keeps every checksum right', (t) => {
 });
 
 test('setting a field of a snapped frame gives the start of the whole frame so changed', (t) => {
-  for (const [shape, name] of [['tcp', 'ip.dst'], ['tcp', 'tcp.dstport'], ['sctp', 'sctp.srcport']]) {
+  for (const [shape, name] of [
+    ['tcp', 'ip.dst'],
+    ['tcp', 'tcp.dstport'],
+    ['sctp', 'sctp.srcport'],
+  ]) {
     const whole = new Frame(FRAME_SHAPES[shape].slice());
     const snapped = new Frame(whole.bytes.slice(0, -2), whole.bytes.length);
     t.true(whole.set(name, 99) && snapped.set(name, 99));
@@ -75,8 +101,16 @@ test('a frame is read into its tunnel, and set only outside it', (t) => {
 
 test('a bad name or value is refused with its cause', (t) => {
   const frame = new Frame(FRAME_SHAPES.udp.slice());
-  for (const [typed, meant] of [['ip.tll', 'ip.ttl'], ['udp.dport', 'udp.port'], ['ip.scr', 'ip.src'], ['hlim', 'ipv6.hlim']]) {
-    t.throws(() => frame.get(typed), { code: 'NOT_FOUND', message: `unknown field "${typed}": did you mean ${meant}?` });
+  for (const [typed, meant] of [
+    ['ip.tll', 'ip.ttl'],
+    ['udp.dport', 'udp.port'],
+    ['ip.scr', 'ip.src'],
+    ['hlim', 'ipv6.hlim'],
+  ]) {
+    t.throws(() => frame.get(typed), {
+      code: 'NOT_FOUND',
+      message: `unknown field "${typed}": did you mean ${meant}?`,
+    });
   }
   t.throws(() => frame.set('ip.ttl', 256), { message: 'ip.ttl must be a whole number from 0 to 255, got 256' });
   t.throws(() => frame.set('ip.src', '1.2.3'), { message: /^ip.src must be four numbers/ });
@@ -92,9 +126,12 @@ test('addresses are read as people type them', (t) => {
   for (const text of [' 02:00:0A:00:00:01', '2:0:a:0:0:1', '02-00-0a-00-00-01', '0200.0a00.0001', '02000a000001']) {
     t.is(formatMac(parseMac(text)), '02:00:0a:00:00:01');
   }
-  for (const text of ['::', '::1', '1::', '1:0:2::3', '1::2:0:0:3:4', '1:2:3:4:5:6:0:8', '::ffff:1.2.3.4']) t.is(formatIpv6(parseIpv6(text)), text);
-  for (const text of ['', '1.2.3.4.', '1.2.3.256', '01.2.3.4']) t.throws(() => parseIpv4(text), { code: 'BAD_ARGUMENT' });
-  for (const text of ['', '1::2::3', '1:2', '::1%eth0', '12345::']) t.throws(() => parseIpv6(text), { code: 'BAD_ARGUMENT' });
+  for (const text of ['::', '::1', '1::', '1:0:2::3', '1::2:0:0:3:4', '1:2:3:4:5:6:0:8', '::ffff:1.2.3.4'])
+    t.is(formatIpv6(parseIpv6(text)), text);
+  for (const text of ['', '1.2.3.4.', '1.2.3.256', '01.2.3.4'])
+    t.throws(() => parseIpv4(text), { code: 'BAD_ARGUMENT' });
+  for (const text of ['', '1::2::3', '1:2', '::1%eth0', '12345::'])
+    t.throws(() => parseIpv6(text), { code: 'BAD_ARGUMENT' });
 });
 
 test("the Toeplitz hash gives the values of Microsoft's verification suite", (t) => {

@@ -16,7 +16,12 @@ const parsesAs = test.macro((t, frame, flags, l3Offset, l4Offset, statuses) => {
   const isClean = odp.packet.parse(packet, { checksums });
   const result = odp.packet.parseResult(packet);
   odp.packet.free(packet);
-  t.is(Object.keys(result.flags).filter((flag) => result.flags[flag] && flag !== 'l2' && flag !== 'eth').join(' '), flags);
+  t.is(
+    Object.keys(result.flags)
+      .filter((flag) => result.flags[flag] && flag !== 'l2' && flag !== 'eth')
+      .join(' '),
+    flags,
+  );
   t.deepEqual([result.l3Offset, result.l4Offset], [l3Offset, l4Offset]);
   t.is(`${result.l3ChecksumStatus} ${result.l4ChecksumStatus}`, statuses);
   t.is(isClean, !flags.includes('Error') && !flags.includes('error'));
@@ -62,7 +67,11 @@ test('a snapped frame has no error, wherever it was cut', (t) => {
 });
 
 const mutatedFrame = fc
-  .tuple(fc.constantFrom(...Object.values(FRAME_SHAPES)), fc.array(fc.tuple(fc.integer({ min: 12, max: 99 }), fc.nat(255)), { maxLength: 5 }), fc.nat(160))
+  .tuple(
+    fc.constantFrom(...Object.values(FRAME_SHAPES)),
+    fc.array(fc.tuple(fc.integer({ min: 12, max: 99 }), fc.nat(255)), { maxLength: 5 }),
+    fc.nat(160),
+  )
   .map(([shape, edits, length]) => {
     const frame = shape.slice(0, length);
     for (const [at, value] of edits) frame[at] = value;
@@ -93,6 +102,9 @@ test('a frame of nothing but tags or tunnels ends the parse', (t) => {
   const tags = Buffer.concat([udp.subarray(0, 12), Buffer.alloc(262000, '81000001', 'hex')]);
   t.is(parseAt(tags, 0, tags.length).l3Offset, 0xffff);
   t.is(new Frame(tags).get('ip.ttl'), undefined);
-  const tunnels = Buffer.concat([udp.subarray(0, 14), Buffer.alloc(262000, ipv4({ length: 0, protocol: 4 }).toBytes().subarray(14))]);
+  const tunnels = Buffer.concat([
+    udp.subarray(0, 14),
+    Buffer.alloc(262000, ipv4({ length: 0, protocol: 4 }).toBytes().subarray(14)),
+  ]);
   t.is(new Frame(tunnels).fields().filter(([name]) => name === 'ip.ttl').length, 16);
 });

@@ -18,8 +18,17 @@ const CRC32C_VECTORS = [
 ];
 
 const zlibCrc = (data) => gzipSync(data).subarray(-8).readUInt32LE(0);
-const CRC32_VECTORS = [CHECK, ...[0, 1, 2, 3, 4, 7, 32, 48, 301].map((length) => noise(length, length))].map((data) => [data, zlibCrc(data)]);
-const framesWithFcs = [64, 68, 70, 71, 287, 400, 503].map((length) => buildFrame().ipv4().udp().payload(length - 46).toBytes({ fcs: true }));
+const CRC32_VECTORS = [CHECK, ...[0, 1, 2, 3, 4, 7, 32, 48, 301].map((length) => noise(length, length))].map((data) => [
+  data,
+  zlibCrc(data),
+]);
+const framesWithFcs = [64, 68, 70, 71, 287, 400, 503].map((length) =>
+  buildFrame()
+    .ipv4()
+    .udp()
+    .payload(length - 46)
+    .toBytes({ fcs: true }),
+);
 const reflected32 = (poly) => ({ width: 32, poly, reflectIn: true, reflectOut: true, xorOut: 0xffffffffn });
 
 /** Rows are of the catalogue of parametrised CRC algorithms: name, poly, init, reflected, xorout and check. */
@@ -47,12 +56,14 @@ test('hash_test_ethernet_crc32: a frame with its FCS leaves the residue', (t) =>
 });
 
 test('hash_test_ethernet_crc32_odd_align: also from an odd address', (t) => {
-  for (const frame of framesWithFcs) t.is(hashCrc32(Uint8Array.of(0, ...frame).subarray(1), ALL_ONES), ETHERNET_RESIDUE);
+  for (const frame of framesWithFcs)
+    t.is(hashCrc32(Uint8Array.of(0, ...frame).subarray(1), ALL_ONES), ETHERNET_RESIDUE);
 });
 
 test('hash_test_crc32_generic: ten 32-bit CRCs', (t) => {
   for (const [data, crc] of CRC32_VECTORS) t.is(hashCrcGen64(data, 0xffffffffn, reflected32(0x04c11db7n)), BigInt(crc));
-  for (const [data, crc] of CRC32C_VECTORS) t.is(hashCrcGen64(data, 0xffffffffn, reflected32(0x1edc6f41n)), BigInt(crc));
+  for (const [data, crc] of CRC32C_VECTORS)
+    t.is(hashCrcGen64(data, 0xffffffffn, reflected32(0x1edc6f41n)), BigInt(crc));
   checkCatalogue(t, 32, [
     ['AUTOSAR', 0xf4acfb13n, 0xffffffffn, true, 0xffffffffn, 0x1697d06an],
     ['BZIP2', 0x04c11db7n, 0xffffffffn, false, 0xffffffffn, 0xfc891918n],
