@@ -45,6 +45,13 @@ export class Ring {
     return (words[ring + RingField.ProducerTail] - consumed) | 0;
   }
 
+  /** For a lone producer: what is sure to fit. Slots that a consumer is still reading are not free. */
+  get room(): number {
+    const { words } = this.memory;
+    const ring = this.address >> 2;
+    return this.capacity - ((words[ring + RingField.ProducerHead] - words[ring + RingField.ConsumerTail]) | 0);
+  }
+
   push(source: number, count: number): number {
     return this.routines.ringPush(this.address, source, count);
   }

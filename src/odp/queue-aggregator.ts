@@ -2,7 +2,7 @@ import { badArgument } from '../base/validate.js';
 import type { Burst } from '../pools/burst.js';
 import { descriptorOf, kindOf } from '../pools/descriptors.js';
 import type { Event, Vector } from '../pools/handles.js';
-import { Field, Kind } from '../pools/layout.js';
+import { Field } from '../pools/layout.js';
 import { SpinLock } from './locks.js';
 import { type EventSource, Queue, type QueueSettings } from './queue.js';
 import type { AggregatorParams } from './queue-params.js';
@@ -88,7 +88,7 @@ export class Aggregator extends Queue {
 
   /** Whether an event stands in the vector's place, because the pool had none for it. */
   private get isLoose(): boolean {
-    return this.vector !== 0 && kindOf(this.words, descriptorOf(this.vector)) !== Kind.EventVector;
+    return this.vector !== 0 && kindOf(this.words, descriptorOf(this.vector)) !== this.config.pool.shape.kind;
   }
 
   /** Gathers what is in the ring. Returns false if that stopped because the queue is full. */

@@ -9,7 +9,7 @@ import { ScheduleGroup } from './scheduler-groups.js';
 export type QueueOpMode = 'multi' | 'single' | 'disabled';
 
 export interface AggregatorParams {
-  /** A pool of event vectors. */
+  /** A pool of event vectors or, if `type` is `packet`, of packet vectors. */
   pool: Pool;
   /** A vector goes on once it has this many events. Default: as many as the pool's vectors hold. */
   maxSize?: number;
@@ -68,7 +68,10 @@ const MEMBER_TYPES = ['any' as const, ...EVENT_TYPES.filter((type) => !type.ends
 function resolveAggregator(params: AggregatorParams): Required<AggregatorParams> {
   knownKeys('an aggregator', params, ['pool', 'maxSize', 'timeoutNs', 'type']);
   const { pool } = params;
-  if (!(pool instanceof Pool && pool.type === 'event-vector')) {
+  if (!(
+    pool instanceof Pool &&
+    (pool.type === 'event-vector' || (pool.type === 'packet-vector' && params.type === 'packet'))
+  )) {
     throw badArgument("an aggregator's pool", 'a pool of event vectors', pool instanceof Pool ? pool.type : pool);
   }
   const { minSize, maxTimeoutNs } = QUEUE_CAPABILITIES.aggregators;

@@ -36,7 +36,7 @@ export interface EventSink {
   /** Returns -1 if it can never take the first event. */
   accept(burst: Burst<Event>, count: number): number;
   /** Takes such an event all the same, and counts it as dropped. */
-  discard?(event: Event, reason: string): void;
+  discard(event: Event, reason: string): void;
 }
 
 /** A bounded FIFO of events that any thread may use. It owns the events in it. */
@@ -164,6 +164,7 @@ export class Queue {
     if (scheduler.context.queue === this) scheduler.release();
     this.window?.advance();
     const parts = [...this.aggregators, this];
+    for (const part of parts) this.runtime.deliveries.checkUnused(part);
     const events = parts.reduce((sum, part) => sum + part.length + this.words[part.state + QueueField.Promised], 0);
     if (events > 0) throw new OdpError('IN_USE', `cannot destroy ${this.place}: it has ${events} events`);
     if (this.window ? this.window.open > 0 : this.words[this.state + QueueField.Lock] !== 0) {

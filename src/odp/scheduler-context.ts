@@ -15,7 +15,7 @@ export class SyncContext {
 
   /** Whether all that earlier contexts of the queue sent on has gone. */
   get isFirst(): boolean {
-    const { window } = this.queue!;
+    const window = this.queue?.window;
     if (window === undefined) return true;
     window.advance();
     return window.hasTurn(this.ticket);
@@ -28,7 +28,7 @@ export class SyncContext {
 
   /** Lets later contexts into the ordered locks. */
   passLocks(): void {
-    this.queue!.window?.pass(this.ticket, ALL_LOCKS);
+    this.queue?.window?.pass(this.ticket, ALL_LOCKS);
     this.locksUsed = this.lockHeld = 0;
   }
 

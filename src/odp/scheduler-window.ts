@@ -161,7 +161,7 @@ export class ReorderWindow {
 
   /** Only a port refuses for good. The caller was told long ago that the packet went, so the port counts a drop. */
   private discard(destination: Queue, event: Event): number {
-    destination.sink!.discard!(event, 'too-long');
+    destination.sink!.discard(event, 'too-long');
     return 1;
   }
 }

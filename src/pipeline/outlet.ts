@@ -5,6 +5,7 @@ import type { OutQueue } from '../pktio/out-queue.js';
 import type { Pktio } from '../pktio/pktio.js';
 import type { Burst } from '../pools/burst.js';
 import type { Packet } from '../pools/handles.js';
+import type { OrderKeeper } from './order-keeper.js';
 import { PacketFifo } from './packet-fifo.js';
 
 /** A pipeline's way out through one port. What the port has no room for waits, in order, in a backlog. */
@@ -13,6 +14,8 @@ export class Outlet {
   readonly drops: DropLedger;
   /** Packets that the port has taken from the pipeline. */
   handed = 0;
+  /** Set when other workers use the port too. */
+  keeper: OrderKeeper | undefined = undefined;
   private readonly direct: OutQueue | undefined;
   private readonly eventQueue: Queue | undefined;
   private readonly place: string;
@@ -36,6 +39,7 @@ export class Outlet {
   /** Takes all the packets, and leaves `burst` in no particular state. */
   send(burst: Burst, count: number): void {
     this.runtime.observers.seen('output', this.place, burst, count);
+    if (this.keeper?.send(this, burst, count)) return;
     const sent = this.backlog.length === 0 ? this.offer(burst, count) : 0;
     for (let i = sent; i < count; i++) this.backlog.push(burst.handles[i]);
   }
@@ -67,14 +71,18 @@ export class Outlet {
 
   abandon(reason: string): void {
     while (this.gathered > 0) this.backlog.push(this.gathering.handles[--this.gathered]);
-    while (this.backlog.length > 0) this.drops.drop(this.place, reason, this.backlog.shift() as Packet);
+    while (this.backlog.length > 0) this.drop(this.backlog.shift() as Packet, reason);
+  }
+
+  drop(packet: Packet, reason: string): void {
+    this.drops.drop(this.place, reason, packet);
   }
 
   /** Returns how many packets are dealt with: taken by the port, or dropped as something that it can never take. */
-  private offer(burst: Burst, count: number): number {
-    const sent = this.direct?.send(burst, count) ?? this.eventQueue?.enqueueBurst(burst, count);
+  offer(burst: Burst, count: number): number {
+    const sent = this.direct?.send(burst, count) ?? this.eventQueue?.put(burst, count);
     if (sent === undefined || sent < 0) {
-      this.drops.drop(this.place, sent === undefined ? 'output-disabled' : 'too-long', burst.get(0));
+      this.drop(burst.get(0), sent === undefined ? 'output-disabled' : 'too-long');
       return 1;
     }
     this.handed += sent;

@@ -4,7 +4,7 @@ import type { Pktio } from '../pktio/pktio.js';
 import type { Burst } from '../pools/burst.js';
 import { Batch, Output } from './batch.js';
 import { Egress } from './egress.js';
-import { Ingress, type WorkerShare } from './ingress.js';
+import { type Inlet, Ingress, type WorkerShare } from './ingress.js';
 import { compileReport, type PipelineReport } from './report.js';
 import { Run, type RunOptions, type RunResult } from './run.js';
 import type { Stage } from './stage.js';
@@ -38,6 +38,8 @@ function defaultOutputs(count: number): number[] {
 export class Pipeline {
   /** @internal */
   readonly runtime: Runtime;
+  /** @internal */
+  readonly ports: readonly Pktio[];
   /** @internal */
   readonly ingress: Ingress;
   /** @internal */
@@ -76,9 +78,10 @@ export class Pipeline {
     for (const [position, { index, port }] of ports.entries()) {
       positions[index] = position;
       port.account.reset();
-      this.injected += port.driver.held ?? 0;
+      this.injected += port.held;
     }
     this.runtime = runtime;
+    this.ports = ports;
     this.polled = outputs.map((output) => output !== null);
     this.batch = new Batch(runtime.thread.memory, burstSize);
     this.ingress = new Ingress(runtime, routes, worker);
@@ -127,7 +130,7 @@ export class Pipeline {
   /** Drops what is still held as `never-released`, and closes the stages. The ports stay open. */
   close(): void {
     this.abandon('never-released');
-    for (const outlet of this.egress.outlets) outlet.abandon('output-blocked');
+    this.abandonOutput();
     this.ingress.pause(false, false);
     for (const runner of this.runners.slice(this.closedFlows)) {
       this.closedFlows++;
@@ -143,8 +146,74 @@ export class Pipeline {
     this.dropBatch(reason);
   }
 
-  /** Retries the backlogs, polls the stages, and carries on what they released. */
-  private service(): boolean {
+  /** @internal From here on are the members of a `Forwarder`. */
+  abandonOutput(): void {
+    for (const outlet of this.egress.outlets) outlet.abandon('output-blocked');
+  }
+
+  /** @internal */
+  get stageCount(): number {
+    return this.runners.length;
+  }
+
+  /** @internal */
+  get isBusy(): boolean {
+    return this.timers.anyAwaited;
+  }
+
+  /** @internal */
+  get expectsEvent(): boolean {
+    return this.runtime.clock.nextEvent < Infinity;
+  }
+
+  /** @internal */
+  get blockedPort(): Pktio | undefined {
+    return this.egress.outlets.find((outlet) => outlet.backlog.length > 0)?.pktio;
+  }
+
+  /** @internal */
+  get holder(): string | undefined {
+    const runner = this.runners.find(({ held }) => held > 0);
+    return runner && `${runner.place} holds ${runner.held} packets`;
+  }
+
+  /** @internal */
+  idle(limit: number): void {
+    this.runtime.clock.idle(limit);
+  }
+
+  /** @internal */
+  hurry(): void {
+    this.timers.hurry();
+  }
+
+  /** @internal */
+  flushStage(position: number, again: boolean): void {
+    const runner = this.runners[position];
+    if (!again || runner.held > 0) runner.stage.flush?.(runner);
+  }
+
+  /** @internal */
+  flushPorts(): void {
+    for (const pktio of this.ports) if (pktio.started) pktio.port.flush();
+  }
+
+  /** @internal Takes a burst in, for `carry` to send on. Simulated workers run between the two. */
+  fetch(inlet: Inlet): boolean {
+    if (!inlet.fill(this.batch)) return false;
+    this.taken += this.batch.count;
+    return true;
+  }
+
+  /** @internal */
+  carry(): void {
+    const { batch } = this;
+    if (this.isOverflowing(batch)) this.dropBatch('output-full');
+    else this.forward(0, batch);
+  }
+
+  /** @internal Retries the backlogs, polls the stages, and carries on what they released. */
+  service(): boolean {
     const { runners, egress } = this;
     let moved = egress.backlog > 0 && egress.retry();
     let ready = this.receiving;
@@ -163,15 +232,9 @@ export class Pipeline {
   }
 
   private receive(): boolean {
-    const { batch } = this;
     const { inlets } = this.ingress;
     const before = this.taken;
-    for (let i = 0; i < inlets.length; i++) {
-      if (!inlets[i].fill(batch)) continue;
-      this.taken += batch.count;
-      if (this.isOverflowing(batch)) this.dropBatch('output-full');
-      else this.forward(0, batch);
-    }
+    for (let i = 0; i < inlets.length; i++) if (this.fetch(inlets[i])) this.carry();
     return this.taken > before;
   }
 

@@ -20,6 +20,8 @@ export interface PipelineReport {
   /** By stages, by wrappers, and waiting for room in a port. */
   held: number;
   ports: PortReport[];
+  /** The stages' own `counters`, summed by name. */
+  counters: Record<string, number>;
 }
 
 export function sum(counts: Iterable<number>): number {
@@ -43,7 +45,7 @@ export function compileReport(
   const createdInPorts = outlets.map(
     ({ pktio: { port }, handed }) => port.account.created + port.account.accepted - handed,
   );
-  const heldInPorts = outlets.map(({ pktio, backlog }) => (pktio.port.driver.held ?? 0) + backlog.length);
+  const heldInPorts = outlets.map(({ pktio, backlog }) => pktio.port.held + backlog.length);
   return {
     received: sum(ports.map((port) => port.received)),
     created: injected + sum(createdInPorts) + sum(runners.map((runner) => runner.created)),
@@ -51,5 +53,34 @@ export function compileReport(
     dropped: sumDrops([...ports.map((port) => port.dropped), ...runners.map((runner) => runner.drops.counts())]),
     held: sum(heldInPorts) + sum(runners.map((runner) => runner.held + runner.outbox.length / 2)),
     ports,
+    counters: sumDrops(runners.map(({ stage }) => stage.counters ?? {})),
+  };
+}
+
+/** @internal Adds up reports on the same ports. */
+export function mergeReports(reports: readonly PipelineReport[]): PipelineReport {
+  const ports = reports[0].ports.map(({ name }, position) => {
+    const parts = reports.map((report) => report.ports[position]);
+    return { name, ...addUp(parts) };
+  });
+  const { received, sent, dropped } = addUp(reports);
+  const created = sum(reports.map((report) => report.created));
+  const held = sum(reports.map((report) => report.held));
+  return {
+    received,
+    created,
+    sent,
+    dropped,
+    held,
+    ports,
+    counters: sumDrops(reports.map((report) => report.counters)),
+  };
+}
+
+function addUp(parts: readonly Omit<PortReport, 'name'>[]): Omit<PortReport, 'name'> {
+  return {
+    received: sum(parts.map((part) => part.received)),
+    sent: sum(parts.map((part) => part.sent)),
+    dropped: sumDrops(parts.map((part) => part.dropped)),
   };
 }

@@ -2,7 +2,8 @@ import { setImmediate, setTimeout } from 'node:timers/promises';
 import { OdpError } from '../base/errors.js';
 import { badArgument, knownKeys } from '../base/validate.js';
 import type { Clock } from '../odp/clock.js';
-import type { Pipeline } from './pipeline.js';
+import type { Pktio } from '../pktio/pktio.js';
+import type { Forwarder } from './forwarder.js';
 import { type PipelineReport, sum } from './report.js';
 
 export interface RunOptions {
@@ -19,8 +20,8 @@ export interface RunResult extends PipelineReport {
 }
 
 /** The event loop gets a turn this often, which is also how signals are seen. */
-const SLICE_MS = 4;
-const STEPS_PER_ROUND = 64;
+export const SLICE_MS = 4;
+export const STEPS_PER_ROUND = 64;
 /** Packets that circulate never let the virtual clock idle, so each round of them at one instant costs this much. */
 const VIRTUAL_ROUND_NS = 250_000;
 const ROUNDS_FREE_OF_CHARGE = 256;
@@ -29,7 +30,12 @@ const PATIENCE_MS = 1000;
 /** How often a port that gives no time at which it will have room is tried again at the end. */
 const BLIND_RETRIES = 1000;
 
-/** One call of `Pipeline.run`: the forwarding, then the draining. */
+/** A frame of several segments may wait for a pool that still has some. */
+function waitsForPool({ port: { device, pool } }: Pktio): boolean {
+  return (device as { waitsForPool?: boolean }).waitsForPool ?? pool.stats().inUse === pool.shape.segments;
+}
+
+/** @internal One call of `Pipeline.run`: the forwarding, then the draining. */
 export class Run {
   private readonly clock: Clock;
   private readonly deadline: number;
@@ -41,7 +47,7 @@ export class Run {
   private receiveLimit = Infinity;
 
   constructor(
-    private readonly pipeline: Pipeline,
+    private readonly pipeline: Forwarder,
     options: RunOptions,
   ) {
     knownKeys('a run', options, ['signal', 'seconds']);
@@ -67,7 +73,7 @@ export class Run {
       throw error;
     } finally {
       pipeline.runtime.scheduler.release();
-      this.flushPorts();
+      pipeline.flushPorts();
     }
     return { ...pipeline.report(), end, seconds: (performance.now() - began) / 1000 };
   }
@@ -115,7 +121,7 @@ export class Run {
     this.checkNotStalled();
     const limit = Math.min(deadline, clock.kind === 'real' ? clock.now() + SLICE_MS * 1e6 : clock.nextEvent);
     if (limit === Infinity) return false;
-    clock.idle(limit);
+    this.pipeline.idle(limit);
     return true;
   }
 
@@ -135,41 +141,39 @@ export class Run {
 
   /** A file waits for the pool and for its output, which is a hang if neither can ever have room again. */
   private checkNotStalled(): void {
-    const { ingress, egress, runners, timers } = this.pipeline;
-    if (ingress.files.length === 0 || timers.anyAwaited || this.clock.nextEvent < Infinity) return;
+    const { pipeline } = this;
+    const { files } = pipeline.ingress;
+    if (files.length === 0 || pipeline.isBusy || pipeline.expectsEvent) return;
     if (performance.now() - this.movedAt < PATIENCE_MS) return;
-    const blocked = egress.outlets.find((outlet) => outlet.backlog.length > 0);
-    if (blocked)
-      throw new OdpError('STALLED', `the input waits for ${blocked.pktio.name}, which takes no more packets`);
-    const starved = ingress.files.find(({ port }) => port.pool.stats().inUse === port.pool.shape.segments);
+    const blocked = pipeline.blockedPort;
+    if (blocked) throw new OdpError('STALLED', `the input waits for ${blocked.name}, which takes no more packets`);
+    const starved = files.find(waitsForPool);
     if (!starved) return;
-    const holder = runners.find((runner) => runner.held > 0);
-    const cause = holder ? `${holder.place} holds ${holder.held} packets` : 'its packets were never freed';
+    const cause = pipeline.holder ?? 'its packets were never freed';
     throw new OdpError('STALLED', `${starved.name} waits for its pool, which stays empty: ${cause}`);
   }
 
   private async drain(): Promise<void> {
     const { pipeline } = this;
-    const { outlets } = pipeline.egress;
     // What is on a loop's wire is in flight too, but it may be going round for ever.
-    this.receiveLimit = pipeline.taken + 2 * sum(outlets.map(({ pktio }) => pktio.port.pool.shape.segments));
+    this.receiveLimit = pipeline.taken + 2 * sum(pipeline.ports.map(({ port }) => port.pool.shape.segments));
     await this.settle();
-    for (const runner of pipeline.runners) {
-      runner.stage.flush?.(runner);
-      await this.settle();
-    }
+    await this.flushStages(false);
     // A flush can send packets round a loop, or out of a wrapper, and into a stage that holds them again.
     for (let taken = -1; taken !== pipeline.taken;) {
       taken = pipeline.taken;
-      this.flushPorts();
+      pipeline.flushPorts();
       await this.settle();
-      for (const runner of pipeline.runners) {
-        if (runner.held === 0) continue;
-        runner.stage.flush?.(runner);
-        await this.settle();
-      }
+      await this.flushStages(true);
     }
-    for (const outlet of outlets) outlet.abandon('output-blocked');
+    pipeline.abandonOutput();
+  }
+
+  private async flushStages(again: boolean): Promise<void> {
+    for (let position = 0; position < this.pipeline.stageCount; position++) {
+      this.pipeline.flushStage(position, again);
+      await this.settle();
+    }
   }
 
   /** Runs until nothing moves and nothing is awaited. */
@@ -178,27 +182,23 @@ export class Run {
     let blindRetries = 0;
     const hurry = () => {
       pipeline.receiving = false;
-      pipeline.timers.hurry();
+      pipeline.hurry();
     };
     if (this.isCutShort()) hurry();
     return this.pump((moved) => {
-      if (this.isCutShort() && (pipeline.receiving || pipeline.timers.anyAwaited)) {
+      if (this.isCutShort() && (pipeline.receiving || pipeline.isBusy)) {
         hurry();
         // So that what the timers released moves on without a pause.
         clock.wakeAt(clock.now());
         return false;
       }
-      if (moved || pipeline.timers.anyAwaited) return false;
-      const isDraining = pipeline.egress.outlets.some(({ pktio }) => pktio.port.driver.draining);
+      if (moved || pipeline.isBusy) return false;
+      const isDraining = pipeline.ports.some(({ port }) => port.draining);
       if (isDraining && !this.isCutShort()) return false;
-      if (pipeline.egress.backlog === 0) return true;
+      if (pipeline.blockedPort === undefined) return true;
       if (clock.hasWakeHint) return this.isCutShort() && performance.now() - this.movedAt > PATIENCE_MS;
       clock.wakeAt(clock.now());
       return ++blindRetries > BLIND_RETRIES;
     });
-  }
-
-  private flushPorts(): void {
-    for (const { pktio } of this.pipeline.egress.outlets) if (pktio.started) pktio.port.driver.flush?.();
   }
 }

@@ -1,0 +1,25 @@
+import type { Forwarder } from '../pipeline/forwarder.js';
+import type { Command, Snapshot } from './pipeline-worker.js';
+
+/** What a team calls on the main thread. */
+export interface TeamHost {
+  /** Moves packets through the relays, and says whether any moved. */
+  serveRelays(): boolean;
+  /** Whether input from files is still to come. */
+  expectsInput(): boolean;
+  receiveProbe(probe: number, data: unknown, worker: number): void;
+}
+
+/** The workers of one run, be they threads or simulated. */
+export interface Team extends Pick<Forwarder, 'taken' | 'isBusy' | 'expectsEvent' | 'step' | 'idle'> {
+  /** The position of a port that packets are waiting for, or -1. */
+  readonly blockedPort: number;
+  /** The latest from each worker. Warnings have been passed on. */
+  snapshots(): readonly Snapshot[];
+  /** Gives a command to one worker, or to all. */
+  tell(command: Command, worker?: number): void;
+  /** Resolves once every command is carried out and the snapshots show it. Rejects if a worker has failed meanwhile. */
+  sync(): Promise<void>;
+  /** Closes the stages and ends the workers. */
+  close(): Promise<void>;
+}
