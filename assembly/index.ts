@@ -7,3 +7,4 @@ export * from './mac-rewrite';
 export * from './port';
 export * from './capture';
 export * from './offload';
+export * from './parse';

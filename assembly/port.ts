@@ -1,128 +1,76 @@
-// What a port does to every packet of a burst. The first two routines leave a `Tally` at `resultAddress`.
-import { Field, Kind, State, Unset } from '../src/pools/layout';
+// What a port does to every packet of a burst. Each routine leaves a `Tally` at `resultAddress`.
 import { Tally } from '../src/pktio/tally-layout';
-import { Eth, EtherType, Ip4, Ip6, IpProtocol, Tcp, Udp } from '../src/proto/wire';
-import { descriptorOf, isValid } from './descriptor';
+import { Field, Kind, State, Unset } from '../src/pools/layout';
+import { Eth } from '../src/proto/wire';
+import { descriptorOf } from './descriptor';
 import { resultAddress } from './thread';
 
-const FIRST_MULTICAST_BYTE = 224;
-const IPSEC_PORT = 4500;
+const ROLE: i32 = State.KindMask | State.Held;
+const UNHELD_PACKET: i32 = Kind.Packet << State.KindShift;
 
-/** `firstBytes` is the frames' first bytes, ORed: without the group bit there, all are unicast. */
-function report(burst: usize, count: u32, bytes: u64, states: i32, firstBytes: u32): void {
+function countGroups(burst: usize, count: u32): void {
   let groups = 0;
   let broadcasts = 0;
-  for (let i: u32 = 0; firstBytes & 1 && i < count; i++) {
+  for (let i: u32 = 0; i < count; i++) {
     const descriptor = descriptorOf(load<i32>(burst + i * 4));
     const data = load<u32>(descriptor, Field.Data * 4);
     if (load<u32>(descriptor, Field.Len * 4) < (Eth.AddressSize as u32) || (load<u8>(data) & 1) === 0) continue;
     groups++;
     if (load<i32>(data) === -1 && load<i16>(data, 4) === -1) broadcasts++;
   }
-  store<f64>(resultAddress, bytes as f64, Tally.Bytes * 8);
-  store<i32>(resultAddress, states, Tally.States * 4);
   store<i32>(resultAddress, groups, Tally.Groups * 4);
   store<i32>(resultAddress, broadcasts, Tally.Broadcasts * 4);
 }
 
-/** Marks packets as just received and unparsed, up to the first invalid one. Returns how many. */
-export function admitPackets(burst: usize, count: u32, input: i32, pool: i32): u32 {
+/** The first four words of a descriptor, XORed with `expected`: so the first comes out 0 for a valid handle. */
+function identity(descriptor: usize, handle: i32, expected: v128): v128 {
+  return v128.xor(v128.load(descriptor, Field.Handle * 4), i32x4.replace_lane(expected, 0, handle));
+}
+
+/**
+ * Tallies a burst, and says whether all of it is valid packets of at most `maxLen` that no stage holds. The states are
+ * tallied XORed with `pool`. If it `marks`, the packets are also marked as just received on `input`, and unparsed.
+ * Nothing is decided inside the loop: its branches cost more than its loads did.
+ */
+function survey(burst: usize, count: u32, maxLen: u32, pool: i32, marks: bool = false, input: i32 = 0): bool {
+  const expected = i32x4(0, UNHELD_PACKET | pool, 0, 0);
   const unparsed = i32x4(input, 0, Unset.ErrorsAndL2, Unset.L3AndL4);
+  let differences = i32x4.splat(0);
+  let longest = i32x4.splat(0);
   let bytes: u64 = 0;
-  let states = 0;
   let firstBytes: u32 = 0;
-  let done: u32 = 0;
-  for (; done < count; done++) {
-    const handle = load<i32>(burst + done * 4);
+  for (let slot = burst, end = burst + count * 4; slot < end; slot += 4) {
+    const handle = load<i32>(slot);
     const descriptor = descriptorOf(handle);
-    if (!isValid(descriptor, handle) || handle <= 0) break;
-    v128.store(descriptor, unparsed, Field.Input * 4);
+    differences = v128.or(differences, identity(descriptor, handle, expected));
+    longest = i32x4.max_u(longest, v128.load(descriptor, Field.Data * 4));
     bytes += load<u32>(descriptor, Field.Len * 4);
     firstBytes |= load<u8>(load<u32>(descriptor, Field.Data * 4));
-    // The pool bits come out non-zero if any packet is from another pool.
-    states |= load<i32>(descriptor, Field.State * 4) ^ pool;
+    if (marks) v128.store(descriptor, unparsed, Field.Input * 4);
   }
-  report(burst, done, bytes, states, firstBytes);
-  return done;
+  const states = i32x4.extract_lane(differences, 1);
+  store<f64>(resultAddress, bytes as f64, Tally.Bytes * 8);
+  store<i32>(resultAddress, states, Tally.States * 4);
+  // Without the group bit in any first byte, all are unicast.
+  countGroups(burst, firstBytes & 1 ? count : 0);
+  const isValid = (i32x4.extract_lane(differences, 0) | (states & ROLE)) === 0;
+  return isValid && (i32x4.extract_lane(longest, (Field.Len - Field.Data) as u8) as u32) <= maxLen;
+}
+
+/** Finds the first packet that `survey` objects to, and leaves the tally of those before it. */
+function surveyUpToFault(burst: usize, maxLen: u32, pool: i32): u32 {
+  let good: u32 = 0;
+  while (survey(burst + good * 4, 1, maxLen, pool)) good++;
+  survey(burst, good, maxLen, pool);
+  return good;
+}
+
+/** Marks packets as just received and unparsed. Returns how many there are before the first invalid one. */
+export function admitPackets(burst: usize, count: u32, input: i32, pool: i32): u32 {
+  return inline.always(survey(burst, count, u32.MAX_VALUE, pool, true, input)) ? count : surveyUpToFault(burst, u32.MAX_VALUE, pool);
 }
 
 /** Counts the packets up to the first that is invalid or longer than `maxLen`. */
 export function measurePackets(burst: usize, count: u32, maxLen: u32): u32 {
-  let bytes: u64 = 0;
-  let states = 0;
-  let firstBytes: u32 = 0;
-  let done: u32 = 0;
-  for (; done < count; done++) {
-    const handle = load<i32>(burst + done * 4);
-    const descriptor = descriptorOf(handle);
-    const state = load<i32>(descriptor, Field.State * 4);
-    const len = load<u32>(descriptor, Field.Len * 4);
-    if (!isValid(descriptor, handle) || len > maxLen) break;
-    if ((state & (State.KindMask | State.Held)) !== Kind.Packet << State.KindShift) break;
-    bytes += len;
-    firstBytes |= load<u8>(load<u32>(descriptor, Field.Data * 4));
-    states |= state;
-  }
-  report(burst, done, bytes, states, firstBytes);
-  return done;
-}
-
-function read16(at: usize): i32 {
-  return ((load<u8>(at) as i32) << 8) | load<u8>(at, 1);
-}
-
-/** Whether an IPv4 header with `room` bytes from its start to the frame's end has nothing for the parser to flag. */
-function isPlainIpv4(at: usize, room: i32): bool {
-  const length = read16(at + Ip4.Length);
-  if (load<u8>(at) !== 0x45 || length < Ip4.Size || length > room) return false;
-  if (read16(at + Ip4.Fragment) & (Ip4.MoreFragments | Ip4.FragmentOffset)) return false;
-  return (load<u8>(at, Ip4.Destination) as i32) < FIRST_MULTICAST_BYTE;
-}
-
-function isPlainIpv6(at: usize, room: i32): bool {
-  const length = read16(at + Ip6.PayloadLength);
-  return load<u8>(at) >> 4 === 6 && length !== 0 && Ip6.Size + length <= room && load<u8>(at, Ip6.Destination) !== 0xff;
-}
-
-/**
- * Records what the parser would of unicast UDP and TCP frames that have at most one tag and nothing unusual. It starts
- * at position `from` and returns that of the first other frame. The last five parameters are the flags to set.
- */
-export function parsePlainPackets(
-  burst: usize,
-  from: u32,
-  count: u32,
-  ipv4: i32,
-  ipv6: i32,
-  udp: i32,
-  tcp: i32,
-  vlan: i32,
-): u32 {
-  for (let i = from; i < count; i++) {
-    const descriptor = descriptorOf(load<i32>(burst + i * 4));
-    const data = load<u32>(descriptor, Field.Data * 4);
-    const len = load<i32>(descriptor, Field.Len * 4);
-    const segLen = load<i32>(descriptor, Field.SegLen * 4);
-    if (len > Eth.MaxFrame || segLen < Eth.Size + Ip4.Size + Udp.Size) return i;
-    if ((load<i32>(descriptor, Field.Snapped * 4) | (load<u8>(data) & 1)) !== 0) return i;
-    const isTagged = read16(data + Eth.Type) === EtherType.Vlan;
-    const l3 = isTagged ? Eth.Size + Eth.TagSize : Eth.Size;
-    const type = read16(data + l3 - 2);
-    const isIpv4 = type === EtherType.Ipv4;
-    const l4 = l3 + (isIpv4 ? Ip4.Size : Ip6.Size);
-    if (l4 + Udp.Size > segLen) return i;
-    if (isIpv4 ? !isPlainIpv4(data + l3, len - l3) : type !== EtherType.Ipv6 || !isPlainIpv6(data + l3, len - l3))
-      return i;
-    const protocol: i32 = load<u8>(data + l3 + (isIpv4 ? Ip4.Protocol : Ip6.Next));
-    if (protocol === IpProtocol.Udp) {
-      if (read16(data + l4 + Udp.Length) < Udp.Size || read16(data + l4 + 2) === IPSEC_PORT) return i;
-    } else if (protocol !== IpProtocol.Tcp || l4 + Tcp.Size > segLen || load<u8>(data + l4, Tcp.DataOffset) < 0x50) {
-      return i;
-    }
-    const flags = (isIpv4 ? ipv4 : ipv6) | (protocol === IpProtocol.Udp ? udp : tcp) | (isTagged ? vlan : 0);
-    store<i32>(descriptor, flags, Field.Flags * 4);
-    store<i32>(descriptor, 0, Field.ErrorsAndL2 * 4);
-    store<i32>(descriptor, l3 | (l4 << 16), Field.L3AndL4 * 4);
-  }
-  return count;
+  return inline.always(survey(burst, count, maxLen, 0)) ? count : surveyUpToFault(burst, maxLen, 0);
 }
