@@ -67,7 +67,9 @@ function surveyUpToFault(burst: usize, maxLen: u32, pool: i32): u32 {
 
 /** Marks packets as just received and unparsed. Returns how many there are before the first invalid one. */
 export function admitPackets(burst: usize, count: u32, input: i32, pool: i32): u32 {
-  return inline.always(survey(burst, count, u32.MAX_VALUE, pool, true, input)) ? count : surveyUpToFault(burst, u32.MAX_VALUE, pool);
+  return inline.always(survey(burst, count, u32.MAX_VALUE, pool, true, input))
+    ? count
+    : surveyUpToFault(burst, u32.MAX_VALUE, pool);
 }
 
 /** Counts the packets up to the first that is invalid or longer than `maxLen`. */

@@ -26,3 +26,4 @@ export type { PipelineReport, PortReport } from './pipeline/report.js';
 export type { RunOptions, RunResult } from './pipeline/run.js';
 export type { Stage, StageContext, StageFactory } from './pipeline/stage.js';
 export { type MacRewrite, macRewrite } from './pipeline/stages/mac-rewrite.js';
+export * from './workers/index.js';

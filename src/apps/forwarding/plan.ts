@@ -73,6 +73,8 @@ export interface Plan {
   /** Replaces the single pipeline. Called after `onOpen`, before the ports are started. */
   makeEngine?: (session: Session) => Promise<Engine>;
 
+  /** The instance exists, and nothing is in it yet. */
+  onCreate: ((odp: Odp) => void)[];
   /** The ports are open and configured, and not yet started. Stages are made after this. */
   onOpen: ((session: Session) => void | Promise<void>)[];
   /** The ports are started, and the run is about to begin. */
@@ -115,6 +117,7 @@ export function emptyPlan(): Plan {
     json: false,
     stdoutTaken: false,
     stop: new AbortController(),
+    onCreate: [],
     onOpen: [],
     onStart: [],
     onTick: [],
