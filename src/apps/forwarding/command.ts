@@ -11,11 +11,12 @@ import { rateLine } from './rate-line.js';
 import { runPlan } from './session.js';
 import { printOutcome } from './summary.js';
 import { tracing } from './trace.js';
+import { workers } from './workers.js';
 
 /** These name the ports, so they come before the app's own features. */
 const BEFORE_APP: Feature[] = [basics, files, gpu];
 /** These adapt to what the app has asked for. */
-const AFTER_APP: Feature[] = [faultInjection, tracing, expectation, loopTraffic, rateLine];
+const AFTER_APP: Feature[] = [faultInjection, tracing, expectation, loopTraffic, rateLine, workers];
 
 async function forward(features: readonly Feature[], flags: never): Promise<void> {
   const plan = emptyPlan();

@@ -1,6 +1,5 @@
-import { createOdp, type Odp, OdpError, type Pktio } from '../../index.js';
+import { createOdp, makeStages, type Odp, OdpError, type Pktio } from '../../index.js';
 import { ExitStatus, isFinding } from '../failure.js';
-import { makeStages } from './make-stages.js';
 import { APP_DONE, type Engine, type Outcome, type Plan, type Session } from './plan.js';
 import { totalDropped } from './summary.js';
 
@@ -69,6 +68,7 @@ export async function runPlan(plan: Plan): Promise<Outcome> {
   const odp = createOdp(plan.instance);
   let outcome: Outcome;
   try {
+    for (const hook of plan.onCreate) hook(odp);
     const session = { odp, plan, ports: openPorts(odp, plan) };
     for (const hook of plan.onOpen) await hook(session);
     const engine = await (plan.makeEngine ?? singlePipeline)(session);
