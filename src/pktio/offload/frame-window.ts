@@ -1,7 +1,6 @@
 import type { Packet } from '../../pools/handles.js';
 import { Field } from '../../pools/layout.js';
 import type { Packets } from '../../pools/packets.js';
-import { POOL_CAPABILITIES } from '../../pools/pool-params.js';
 import { Check, ErrorFlag, Flag, Layer, Offset, Parsed, parseFrame, parseIp } from '../../proto/parse.js';
 import { etherTypeOfIp, Sctp, Tcp, Udp } from '../../proto/wire.js';
 
@@ -19,6 +18,7 @@ export class FrameWindow {
   private readonly routines: CopyRoutines;
   private head = 0;
   private scratch = 0;
+  private scratchBytes = 0;
 
   constructor(private readonly packets: Packets) {
     this.routines = packets.allocator.thread.routines();
@@ -26,11 +26,10 @@ export class FrameWindow {
 
   /** For a packet that is about to be filled: its bytes are not read. */
   openBlank(packet: Packet): void {
-    const { words, memory } = this.packets;
+    const { words } = this.packets;
     this.head = this.packets.descriptor(packet);
     this.len = words[this.head + Field.Len];
-    if (words[this.head + Field.Next] === 0) this.start = words[this.head + Field.Data];
-    else this.start = this.scratch ||= memory.alloc(POOL_CAPABILITIES.maxLen, 'a frame in one piece');
+    this.start = words[this.head + Field.Next] === 0 ? words[this.head + Field.Data] : this.scratchFor(this.len);
   }
 
   open(packet: Packet): void {
@@ -77,8 +76,16 @@ export class FrameWindow {
   }
 
   destroy(): void {
-    if (this.scratch !== 0) this.packets.memory.free(this.scratch, POOL_CAPABILITIES.maxLen);
-    this.scratch = 0;
+    if (this.scratch !== 0) this.packets.memory.free(this.scratch, this.scratchBytes);
+    this.scratch = this.scratchBytes = 0;
+  }
+
+  private scratchFor(len: number): number {
+    if (len <= this.scratchBytes) return this.scratch;
+    this.destroy();
+    this.scratch = this.packets.memory.alloc(2 * len, 'a frame in one piece');
+    this.scratchBytes = 2 * len;
+    return this.scratch;
   }
 
   private transfer(length: number, toPacket: boolean): void {
