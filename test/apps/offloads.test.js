@@ -19,8 +19,8 @@ async function forward(t, flags) {
 }
 
 for (const [flags, checksum, counters] of [
-  ['-k 1 -T -X 3 -C 0,8', undefined, { requested: 8, completed: 8 }],
-  ['-m 2 -u 1 -x 64 -z 100000000000 -C 1,10,15', 1, { requested: 7, completed: 7 }],
+  ['-k 1 -T -X 3 -C 0,8', undefined, { completionsRequested: 8, completions: 8 }],
+  ['-m 2 -u 1 -x 64 -z 100000000000 -C 1,10,15', 1, { completionsRequested: 7, completions: 7 }],
   ['-m 3 -o 1 -u 2 -x 8 -w 2 -z 0', 1],
   ['-m 1 -u 2', 1],
 ]) {

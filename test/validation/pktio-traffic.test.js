@@ -67,7 +67,7 @@ for (const [prefix, type] of [['pktv', 'packet-vector'], ['evv', 'event-vector']
         sizes.push(odp.vector.size(event));
       };
       exchange(t, bench, { inMode: sync === 'plain' ? 'queue' : 'sched', calls: 'event', counts: [32], input, onVector });
-      t.is(sizes.reduce((sum, size) => sum + size), 8 * 32);
+      t.is(sizes.reduce((sum, size) => sum + size), (bench.rig.isExhaustive ? 8 : 4) * 32);
       t.is(Math.max(...sizes), 8);
     });
   }

@@ -27,7 +27,7 @@ const DEFAULT_VECTOR_TIMEOUT_NS = 1_000_000;
 /** Asks for the completion of every nth packet, and counts those that come. */
 class CompletionStage implements Stage {
   readonly name = 'tx-completion';
-  readonly counters = { requested: 0, completed: 0 };
+  readonly counters = { completionsRequested: 0, completions: 0 };
   private readonly queue: Queue | undefined;
   /** The ids that are awaited, oldest first, and their ports. */
   private readonly awaited: { id: number; port: number }[] = [];
@@ -50,10 +50,10 @@ class CompletionStage implements Stage {
 
   poll(context: StageContext): boolean {
     const { awaited, queue, odp, counters } = this;
-    for (let event; (event = queue?.dequeue()) !== undefined; counters.completed++) odp.event.free(event);
+    for (let event; (event = queue?.dequeue()) !== undefined; counters.completions++) odp.event.free(event);
     while (awaited.length > 0 && context.ports[awaited[0].port].txCompleted(awaited[0].id)) {
       awaited.shift();
-      counters.completed++;
+      counters.completions++;
     }
     return false;
   }
@@ -66,7 +66,7 @@ class CompletionStage implements Stage {
   private request(packet: Packet, context: StageContext): void {
     if (this.queue === undefined && this.awaited.length === this.plan.ids) return;
     this.odp.packet.requestCompletion(packet, this.queue ?? this.nextId);
-    this.counters.requested++;
+    this.counters.completionsRequested++;
     if (this.queue !== undefined) return;
     this.awaited.push({ id: this.nextId, port: context.outputOf(packet) });
     this.nextId = (this.nextId + 1) % this.plan.ids;
