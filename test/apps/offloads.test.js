@@ -13,7 +13,9 @@ const records = (checksum) =>
 async function forward(t, flags) {
   const cwd = scratchFolder(t);
   writeCapture(join(cwd, 'in.pcap'), records(1));
-  const result = await runCommand(['run', '--in', 'in.pcap', '--out', 'out.pcap', '--json', ...flags.split(' ')], { cwd });
+  const result = await runCommand(['run', '--in', 'in.pcap', '--out', 'out.pcap', '--json', ...flags.split(' ')], {
+    cwd,
+  });
   const output = () => [...readCapture(join(cwd, 'out.pcap'))].map(({ bytes, time }) => ({ bytes, time }));
   return { ...result, output };
 }
@@ -27,7 +29,14 @@ for (const [flags, checksum, counters] of [
   test.serial(`run ${flags} forwards every packet with its time`, async (t) => {
     const { status, stdout, output } = await forward(t, flags);
     t.is(status, 0);
-    t.like(JSON.parse(stdout), { received: 70, sent: 70, held: 0, leaked: 0, warnings: { length: 0 }, ...(counters && { counters }) });
+    t.like(JSON.parse(stdout), {
+      received: 70,
+      sent: 70,
+      held: 0,
+      leaked: 0,
+      warnings: { length: 0 },
+      ...(counters && { counters }),
+    });
     t.deepEqual(output(), records(checksum));
   });
 }

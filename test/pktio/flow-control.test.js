@@ -42,7 +42,10 @@ test('a pause frame holds output back for its time, and then the sender too', (t
 
 test('a pause of 0 ends a pause at once', (t) => {
   const { odp, a, b } = cable(t, { pauseRx: 'pause' });
-  for (const [quanta, arrived] of [[0xffff, 0], [0, 2]]) {
+  for (const [quanta, arrived] of [
+    [0xffff, 0],
+    [0, 2],
+  ]) {
     sendFrames(odp, b, [pause(quanta)]);
     receiveFrames(odp, a);
     if (quanta > 0) sendFrames(odp, a, numberedFrames(2));
@@ -123,5 +126,8 @@ test('a run waits out a pause in its input, and the output shows the delay', asy
   pktio.start();
   const report = await odp.pipeline({ ports: [pktio] }).run();
   t.like(report, { received: 4, sent: 3, dropped: { 'pause-frame': 1 }, held: 0 });
-  t.deepEqual(sent, frames.map((bytes, i) => ({ bytes, time: BigInt(THOUSAND_QUANTA_NS + 1000 * (i + 1)) })));
+  t.deepEqual(
+    sent,
+    frames.map((bytes, i) => ({ bytes, time: BigInt(THOUSAND_QUANTA_NS + 1000 * (i + 1)) })),
+  );
 });

@@ -19,7 +19,9 @@ function loop(t, config, { pool, input, output, checks, beforeStart, ...params }
     let sent = 0;
     try {
       frames.forEach((_, i) => prepare?.(burst.get(i), i));
-      sent = lso ? pktio.outQueues[0].sendLso(burst, frames.length, lso) : pktio.outQueues[0].send(burst, frames.length);
+      sent = lso
+        ? pktio.outQueues[0].sendLso(burst, frames.length, lso)
+        : pktio.outQueues[0].send(burst, frames.length);
       return sent;
     } finally {
       made.odp.packet.freeBurst(burst, burst.shift(Math.max(sent, 0), frames.length));
@@ -33,7 +35,10 @@ function tcpTransfer(version, size, front = buildFrame()) {
   const options = Uint8Array.of(1, 1, 8, 10, 1, 2, 3, 4, 5, 6, 7, 8);
   const frame = (number, tcp, payload) => {
     const ip = version === 4 ? front.ipv4({ id: (0xfffe + number) & 0xffff }) : front.ipv6();
-    return ip.tcp({ seq: (0xfffff800 + number * size) >>> 0, options, ...tcp }).payload(payload).toBytes();
+    return ip
+      .tcp({ seq: (0xfffff800 + number * size) >>> 0, options, ...tcp })
+      .payload(payload)
+      .toBytes();
   };
   const count = Math.ceil(PAYLOAD.length / size);
   const segments = Array.from({ length: count }, (_, i) => {
@@ -44,7 +49,10 @@ function tcpTransfer(version, size, front = buildFrame()) {
 }
 
 for (const version of [4, 6]) {
-  for (const pool of [{ num: 64, len: 8192 }, { num: 64, segLen: 33 }]) {
+  for (const pool of [
+    { num: 64, len: 8192 },
+    { num: 64, segLen: 33 },
+  ]) {
     test(`TCP over IPv${version} is segmented, in a pool of ${pool.segLen ?? pool.len}-byte segments`, (t) => {
       const beforeStart = (pktio) => pktio.createLsoProfile({ proto: `tcp-ipv${version}` });
       const { send, receive, pktio, extra: profile } = loop(t, { lso: true }, { pool, beforeStart });
@@ -60,10 +68,17 @@ for (const version of [4, 6]) {
 }
 
 test('custom fields add the payload length and offset, with carries and wrapping', (t) => {
-  const fields = [{ add: 'payload-len', offset: 14, size: 1 }, { add: 'payload-offset', offset: 15, size: 8 }];
+  const fields = [
+    { add: 'payload-len', offset: 14, size: 1 },
+    { add: 'payload-offset', offset: 15, size: 8 },
+  ];
   const beforeStart = (pktio) => pktio.createLsoProfile({ proto: 'custom', fields });
   const { send, receive, extra: profile } = loop(t, { lso: true }, { beforeStart });
-  const frame = buildFrame().eth({ type: 0x88b5 }).payload(Buffer.from('f000ffffffffffff00', 'hex')).payload(500).toBytes();
+  const frame = buildFrame()
+    .eth({ type: 0x88b5 })
+    .payload(Buffer.from('f000ffffffffffff00', 'hex'))
+    .payload(500)
+    .toBytes();
   send([frame], undefined, { profile, payloadOffset: 23, maxPayloadLen: 300 });
   const headers = receive().map((segment) => Buffer.from(segment.subarray(14, 23)).toString('hex'));
   t.deepEqual(headers, ['1c00ffffffffffff00', 'b8010000000000002c']);
@@ -105,7 +120,15 @@ test("a driver's large and unfinished packets are segmented and completed, and t
 
 test("a tunnel's inner checksum is completed from the sum that its sender left", (t) => {
   const { send, receive, packets } = loop(t, {});
-  const tunnel = (checksum) => buildFrame().ipv4().udp({ checksum: 0 }).payload(8).ipv4({ src: '0.0.0.1', dst: '0.0.0.2' }).udp({ checksum }).payload(5).toBytes();
+  const tunnel = (checksum) =>
+    buildFrame()
+      .ipv4()
+      .udp({ checksum: 0 })
+      .payload(8)
+      .ipv4({ src: '0.0.0.1', dst: '0.0.0.2' })
+      .udp({ checksum })
+      .payload(5)
+      .toBytes();
   send([tunnel(1 + 2 + 17 + 13)], (packet) => packets.markPartialChecksum(packet, 70, 6));
   t.deepEqual(receive(), [tunnel()]);
 });
@@ -116,7 +139,11 @@ test('a driver that carries unfinished packets gets them whole, past its maximum
   odp.pktio.register('whole', () => ({
     capabilities: { maxInputQueues: 1, maxOutputQueues: 1, maxLen: { min: 60, max: 1514 }, carriesUnfinished: true },
     send(_, burst, count) {
-      seen.push(odp.packet.toBytes(burst.get(0)), odp.packet.segmentSize(burst.get(0)), odp.packet.partialChecksumStart(burst.get(0)));
+      seen.push(
+        odp.packet.toBytes(burst.get(0)),
+        odp.packet.segmentSize(burst.get(0)),
+        odp.packet.partialChecksumStart(burst.get(0)),
+      );
       odp.packet.freeBurst(burst, count);
       return count;
     },
@@ -184,8 +211,16 @@ test('faulty packets are flagged, or dropped for the protocols chosen, and count
   const config = { verifyChecksums: { ipv4: true, udp: true, tcp: true }, dropErrors: { ipv4: true, tcp: true } };
   const { send, receive, pktio } = loop(t, config);
   const toAll = buildFrame().eth({ dst: 'ff:ff:ff:ff:ff:ff' });
-  const kept = [toAll.ipv4().udp({ checksum: 1 }), toAll.ipv4().tcp(), toAll.ipv6({ length: 999 }).udp()].map((frame) => frame.toBytes());
-  send([toAll.ipv4({ checksum: 1 }).udp().toBytes(), kept[0], toAll.ipv6().tcp({ checksum: 1 }).toBytes(), kept[1], kept[2]]);
+  const kept = [toAll.ipv4().udp({ checksum: 1 }), toAll.ipv4().tcp(), toAll.ipv6({ length: 999 }).udp()].map((frame) =>
+    frame.toBytes(),
+  );
+  send([
+    toAll.ipv4({ checksum: 1 }).udp().toBytes(),
+    kept[0],
+    toAll.ipv6().tcp({ checksum: 1 }).toBytes(),
+    kept[1],
+    kept[2],
+  ]);
   t.deepEqual(receive(), kept);
   t.deepEqual(pktio.drops(), { 'l3-error': 1, 'l4-error': 1 });
   t.like(pktio.stats(), { inPackets: 1, inOctets: 54, inBroadcast: 1, inUnicast: 0, inErrors: 4, inDiscards: 0 });
@@ -195,9 +230,14 @@ test('faulty packets are flagged, or dropped for the protocols chosen, and count
 test("a port's fast parser agrees with the full one, whichever byte is changed and wherever the frame ends", (t) => {
   const { odp, pktio, send, packets } = loop(t, {}, { checks: false });
   const fronts = [buildFrame(), buildFrame().vlan()].flatMap((front) => [front.ipv4(), front.ipv6()]);
-  const bases = fronts.flatMap((ip) => [ip.udp({ dstPort: 0x1100 }), ip.tcp()]).map((frame) => frame.payload(8).toBytes());
+  const bases = fronts
+    .flatMap((ip) => [ip.udp({ dstPort: 0x1100 }), ip.tcp()])
+    .map((frame) => frame.payload(8).toBytes());
   const frames = bases.flatMap((base) =>
-    [...base.keys()].flatMap((at) => [base.slice(0, at + 1), ...[0, 6, 0x20, 0x46, 0x94, 0xff].map((value) => base.with(at, value))]),
+    [...base.keys()].flatMap((at) => [
+      base.slice(0, at + 1),
+      ...[0, 6, 0x20, 0x46, 0x94, 0xff].map((value) => base.with(at, value)),
+    ]),
   );
   const burst = odp.packet.burst(1);
   const differing = [...frames, buildFrame().ipv4().udp().payload(1473).toBytes()].filter((frame) => {
@@ -236,21 +276,22 @@ test('a packet that waits too long is dropped as aged, and its sender is still t
 
 test('a completion id is cleared when it is used again, and stopping completes what still waits', (t) => {
   const { pktio, send, packets } = loop(t, { completionIds: 1 }, { input: { size: 1 } });
-  const completedAfterSend = () => send(numberedFrames(1), (packet) => packets.requestCompletion(packet, 0)) && pktio.txCompleted(0);
+  const completedAfterSend = () =>
+    send(numberedFrames(1), (packet) => packets.requestCompletion(packet, 0)) && pktio.txCompleted(0);
   t.deepEqual([completedAfterSend(), completedAfterSend()], [true, false]);
   pktio.stop();
   t.deepEqual([pktio.txCompleted(0), pktio.drops()], [true, { 'port-stopped': 1 }]);
 });
 
 test('completion events wait, in order, for room in their queue', (t) => {
-  const { odp, send, receive, packets } = loop(t, { completionEvents: true });
+  const { odp, send, packets } = loop(t, { completionEvents: true });
   const queue = odp.queue.create('done', { size: 1 });
   send(numberedFrames(40), (packet, i) => {
     packets.requestCompletion(packet, queue);
     packets.setUserValue(packet, i);
   });
   const values = [];
-  for (let event; receive() && (event = queue.dequeue()); odp.event.free(event)) values.push(odp.event.userValue(event));
+  for (let event; (event = queue.dequeue()); odp.event.free(event)) values.push(odp.event.userValue(event));
   t.deepEqual(values, [...Array(40).keys()]);
 });
 
@@ -313,7 +354,10 @@ test('a packet vector waits for its timeout, and closing the port drops what is 
   pktio.configureInput({ vector: { pool: vectors, timeoutNs: 700 } });
   pktio.start();
   sendFrames(odp, pktio, numberedFrames(6));
-  for (const expected of [[4, 0], [2, 700]]) {
+  for (const expected of [
+    [4, 0],
+    [2, 700],
+  ]) {
     const vector = odp.scheduler.schedule(Infinity);
     t.deepEqual([odp.vector.size(vector), odp.clock.now()], expected);
     odp.event.free(vector);

@@ -12,7 +12,10 @@ async function joinedTaps(t) {
     await namespace.ip(`tuntap add ${tap} mode tap`);
     await namespace.ip(`link set dev ${tap} up`);
   }
-  for (const [from, to] of [['left', 'right'], ['right', 'left']]) {
+  for (const [from, to] of [
+    ['left', 'right'],
+    ['right', 'left'],
+  ]) {
     const redirect = `tc filter add dev ${from} ingress u32 match u32 0 0 action mirred egress redirect dev ${to}`;
     const { status, stderr } = await namespace.run(['sh', '-c', `tc qdisc add dev ${from} ingress && ${redirect}`]);
     t.is(status, 0, stderr);

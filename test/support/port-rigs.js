@@ -100,7 +100,7 @@ class Link {
     const { odp, burst } = this;
     const packets = [];
     this.deliver();
-    for (const end = odp.clock.now() + PATIENCE_NS; packets.length < count && odp.clock.now() < end; ) {
+    for (const end = odp.clock.now() + PATIENCE_NS; packets.length < count && odp.clock.now() < end;) {
       const events = Array.from({ length: this.#take(Math.min(max, count - packets.length)) }, (_, i) => burst.get(i));
       if (events.length === 0) odp.clock.sleep(MS);
       packets.push(...events.flatMap((event) => (odp.event.isPacket(event) ? [event] : this.#unpack(event, onVector))));
@@ -114,7 +114,10 @@ class Link {
     const { odp } = this;
     const { t } = this.bench;
     const packets = this.receive(frames.length, how);
-    t.deepEqual(packets.map((packet) => hex(odp.packet.toBytes(packet))), frames.map(hex));
+    t.deepEqual(
+      packets.map((packet) => hex(odp.packet.toBytes(packet))),
+      frames.map(hex),
+    );
     t.true(packets.every((packet) => odp.packet.pool(packet) === this.rx.info().pool && !odp.packet.hasRef(packet)));
     for (const packet of packets) {
       check?.(packet);
@@ -149,7 +152,10 @@ class Link {
     const { odp, rx, burst } = this;
     const { inMode } = rx.info();
     if (inMode === 'direct') return odp.pktio.recvAny(rx.inQueues, burst, max).count;
-    if (max > 1) return inMode === 'sched' ? odp.scheduler.scheduleBurst(burst, max) : rx.inEventQueues[0].dequeueBurst(burst, max);
+    if (max > 1)
+      return inMode === 'sched'
+        ? odp.scheduler.scheduleBurst(burst, max)
+        : rx.inEventQueues[0].dequeueBurst(burst, max);
     const event = inMode === 'sched' ? odp.scheduler.schedule() : rx.inEventQueues[0].dequeue();
     if (event !== undefined) burst.set(0, event);
     return event === undefined ? 0 : 1;
@@ -223,7 +229,9 @@ class Bench {
       for (const pool of this.rig.isExhaustive ? pools : [pools[turn % 2]]) {
         const kept = [];
         const link = this.connect({ ...options, pool });
-        body(link, (frames, prepare = () => {}) => frames.map((frame, i) => this.#share(frame, sharing, (packet) => prepare(packet, i), kept)));
+        body(link, (frames, prepare = () => {}) =>
+          frames.map((frame, i) => this.#share(frame, sharing, (packet) => prepare(packet, i), kept)),
+        );
         this.#release(kept, sharing);
         link.close();
       }
@@ -236,7 +244,11 @@ class Bench {
     const sent = sharing === 'referencing' ? packets.ref(original) : original;
     prepare(sent);
     if (sharing === 'none') return sent;
-    const other = { static: () => packets.refStatic(original), referenced: () => packets.ref(original), referencing: () => original }[sharing]();
+    const other = {
+      static: () => packets.refStatic(original),
+      referenced: () => packets.ref(original),
+      referencing: () => original,
+    }[sharing]();
     kept.push({ other, frame });
     return sent;
   }
@@ -244,8 +256,13 @@ class Bench {
   /** The other holder is now alone with the bytes, and they are as they were. */
   #release(kept, sharing) {
     const packets = this.odp.packet;
-    const found = kept.map(({ other }) => [packets.hasRef(other), packets.isReferencing(other), hex(packets.toBytes(other))].join());
-    this.t.deepEqual(found, kept.map(({ frame }) => [false, sharing === 'referenced', hex(frame)].join()));
+    const found = kept.map(({ other }) =>
+      [packets.hasRef(other), packets.isReferencing(other), hex(packets.toBytes(other))].join(),
+    );
+    this.t.deepEqual(
+      found,
+      kept.map(({ frame }) => [false, sharing === 'referenced', hex(frame)].join()),
+    );
     for (const { other } of kept) packets.free(other);
   }
 }
@@ -266,7 +283,13 @@ function onRigs(rigs, title, body, options = {}) {
 export const onEveryPort = (title, body) => onRigs(RIGS, title, body);
 
 /** A case that needs what is sent to arrive. */
-export const onEveryLink = (title, body, options) => onRigs(RIGS.filter((rig) => !rig.isSink), title, body, options);
+export const onEveryLink = (title, body, options) =>
+  onRigs(
+    RIGS.filter((rig) => !rig.isSink),
+    title,
+    body,
+    options,
+  );
 
 let sequence = 0;
 

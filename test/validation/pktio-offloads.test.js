@@ -29,8 +29,14 @@ for (const protocol of ['ipv4', 'udp', 'sctp']) {
 
   // Each case has ODP's own setting first, and then the one that shows that the other half of the rule holds.
   for (const [suffix, settings] of Object.entries({
-    no_ovr: [['on-request', false, false], [true, false, false]],
-    pktio: [[true, undefined, true], ['on-request', undefined, false]],
+    no_ovr: [
+      ['on-request', false, false],
+      [true, false, false],
+    ],
+    pktio: [
+      [true, undefined, true],
+      ['on-request', undefined, false],
+    ],
     ovr: [['on-request', true, true]],
   })) {
     onEveryLink(`pktio_test_chksum_out_${protocol}_${suffix}`, (t, bench) => {
@@ -109,12 +115,21 @@ for (const type of ['plain', 'sched']) {
       const found = queues.map((queue) => {
         const event = type === 'plain' ? queue.dequeue() : scheduler.schedule(1000 * MS);
         const from = type === 'plain' ? queue : scheduler.source;
-        const facts = [from.name, events.isValid(event), events.type(event), events.userValue(event), events.userArea(event).length];
+        const facts = [
+          from.name,
+          events.isValid(event),
+          events.type(event),
+          events.userValue(event),
+          events.userArea(event).length,
+        ];
         t.not(events.pool(event), link.tx.info().pool);
         events.free(event);
         return facts.join(' ');
       });
-      t.deepEqual(found.sort(), queues.map(({ name }, i) => `${name} true tx-completion ${100 + i} 0`));
+      t.deepEqual(
+        found.sort(),
+        queues.map(({ name }, i) => `${name} true tx-completion ${100 + i} 0`),
+      );
       t.true(queues.every((queue) => queue.length === 0));
     });
   });
@@ -169,7 +184,10 @@ onEveryLink('pktio_test_pktout_aging_tmo', (t, bench) => {
 onEveryLink('pktio_test_proto_statistics_counters', (t, bench) => {
   const { odp } = bench;
   const link = bench.connect({ inMode: 'sched', config: { protoStats: true } });
-  const flows = [[odp.pktio.createProtoStats('even'), 0, -14], [odp.pktio.createProtoStats('odd'), -8, 14]];
+  const flows = [
+    [odp.pktio.createProtoStats('even'), 0, -14],
+    [odp.pktio.createProtoStats('odd'), -8, 14],
+  ];
   const frames = uniqueFrames(10);
   const sent = bench.packets(frames);
   sent.forEach((packet, i) => odp.packet.setProtoStats(packet, ...flows[i % 2]));
@@ -193,9 +211,16 @@ onEveryPort('lso_capability', (t, bench) => {
 });
 
 const segmentNumber = { add: 'segment-number', offset: 16, size: 2 };
-const threeFields = [{ add: 'payload-len', offset: 14, size: 2 }, segmentNumber, { add: 'payload-offset', offset: 18, size: 2 }];
+const threeFields = [
+  { add: 'payload-len', offset: 14, size: 2 },
+  segmentNumber,
+  { add: 'payload-offset', offset: 18, size: 2 },
+];
 
-for (const [proto, fieldLists] of [['ipv4', [undefined]], ['custom', [[segmentNumber], threeFields]]]) {
+for (const [proto, fieldLists] of [
+  ['ipv4', [undefined]],
+  ['custom', [[segmentNumber], threeFields]],
+]) {
   onEveryPort(`lso_create_${proto}_profile`, (t, bench) => {
     const pktio = bench.open();
     pktio.configure({ lso: true });
@@ -247,7 +272,12 @@ function sendLarge(t, bench, { params, frame, segments, source, l3Offset, ...siz
 }
 
 const FIRST_NUMBER = 0xaafe;
-const writeBits = { offset: 16, first: { mask: 0x0c, value: 0x05 }, middle: { mask: 0x30, value: 0x10 }, last: { mask: 0xc0, value: 0x40 } };
+const writeBits = {
+  offset: 16,
+  first: { mask: 0x0c, value: 0x05 },
+  middle: { mask: 0x30, value: 0x10 },
+  last: { mask: 0xc0, value: 0x40 },
+};
 
 /** A frame of an experimental EtherType, whose 8-byte header has a 16-bit number as its second field. */
 function customFrame(number, payload) {
@@ -260,16 +290,33 @@ function customFrame(number, payload) {
 const CUSTOM_NUMBERS = [
   [[segmentNumber], [[0xaafe], [0xaafe, 0xaaff], [0xaafe, 0xaaff, 0xab00]]],
   [[writeBits], [[0xaafe], [0xa6fe, 0x6afe], [0xa6fe, 0x9afe, 0x6afe]]],
-  [[segmentNumber, writeBits], [[0xaafe], [0xa6fe, 0x6aff], [0xa6fe, 0x9aff, 0x6b00]]],
+  [
+    [segmentNumber, writeBits],
+    [[0xaafe], [0xa6fe, 0x6aff], [0xa6fe, 0x9aff, 0x6b00]],
+  ],
 ];
 
 for (const source of ['pkt_meta', 'opt']) {
-  for (const [length, maxPayloadLen] of [[325, 700], [1500, 1000], [1500, 700]]) {
+  for (const [length, maxPayloadLen] of [
+    [325, 700],
+    [1500, 1000],
+    [1500, 700],
+  ]) {
     onEveryLink(`lso_send_ipv4_${length}_${maxPayloadLen}_${source}`, (t, bench) => {
       for (const dontFragment of [false, true]) {
-        const whole = buildFrame().ipv4({ id: 7, dontFragment }).udp().payload(length - 42);
+        const whole = buildFrame()
+          .ipv4({ id: 7, dontFragment })
+          .udp()
+          .payload(length - 42);
         const cut = { frame: whole.toBytes(), segments: whole.toFragments(maxPayloadLen & ~7) };
-        sendLarge(t, bench, { params: { proto: 'ipv4' }, ...cut, source, l3Offset: 14, payloadOffset: 34, maxPayloadLen });
+        sendLarge(t, bench, {
+          params: { proto: 'ipv4' },
+          ...cut,
+          source,
+          l3Offset: 14,
+          payloadOffset: 34,
+          maxPayloadLen,
+        });
       }
     });
   }
@@ -278,9 +325,18 @@ for (const source of ['pkt_meta', 'opt']) {
     onEveryLink(`lso_send_custom_eth_723_${maxPayloadLen}_${source}`, (t, bench) => {
       const payload = Uint8Array.from({ length: 723 - 22 }, (_, i) => i % 251);
       for (const [fields, numbers] of CUSTOM_NUMBERS) {
-        const segments = numbers[more].map((number, i) => customFrame(number, payload.subarray(i * maxPayloadLen, (i + 1) * maxPayloadLen)));
+        const segments = numbers[more].map((number, i) =>
+          customFrame(number, payload.subarray(i * maxPayloadLen, (i + 1) * maxPayloadLen)),
+        );
         const frame = customFrame(FIRST_NUMBER, payload);
-        sendLarge(t, bench, { params: { proto: 'custom', fields }, frame, segments, source, payloadOffset: 22, maxPayloadLen });
+        sendLarge(t, bench, {
+          params: { proto: 'custom', fields },
+          frame,
+          segments,
+          source,
+          payloadOffset: 22,
+          maxPayloadLen,
+        });
       }
     });
   });

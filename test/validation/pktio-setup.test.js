@@ -32,7 +32,14 @@ onEveryPort('pktio_test_default_values', (t, bench) => {
   const [queue, ...others] = bench.open({ inMode: 'sched' }).inEventQueues;
   const ordinary = bench.odp.queue.create('ordinary', { type: 'sched' });
   t.deepEqual(others, []);
-  t.like(queue.params, { enqueueMode: 'multi', priority: 3, sync: 'parallel', lockCount: 0, order: 'keep', lockFree: false });
+  t.like(queue.params, {
+    enqueueMode: 'multi',
+    priority: 3,
+    sync: 'parallel',
+    lockCount: 0,
+    order: 'keep',
+    lockFree: false,
+  });
   t.is(queue.params.group, ordinary.params.group);
   t.deepEqual([queue.context, queue.aggregators], [undefined, []]);
 });
@@ -82,7 +89,11 @@ onEveryPort('pktio_test_pktio_config', (t, bench) => {
     pauseRx: 'pfc',
     pauseTx: 'pause',
   };
-  for (const [given, inForce] of [[everything, everything], [undefined, DEFAULT_CONFIG], [DEFAULT_CONFIG, DEFAULT_CONFIG]]) {
+  for (const [given, inForce] of [
+    [everything, everything],
+    [undefined, DEFAULT_CONFIG],
+    [DEFAULT_CONFIG, DEFAULT_CONFIG],
+  ]) {
     pktio.configure(given);
     t.deepEqual(pktio.config(), inForce);
   }
@@ -220,7 +231,7 @@ onEveryLink('pktio_test_start_stop', (t, bench) => {
     t.is(scheduler.schedule(20 * MS), undefined);
     link.rx.start();
     bench.waitForLink(link.rx);
-    for (let late; (late = scheduler.schedule(20 * MS)); ) event.free(late);
+    for (let late; (late = scheduler.schedule(20 * MS));) event.free(late);
   }
   const frames = uniqueFrames(100);
   link.send(bench.packets(frames));
@@ -265,11 +276,21 @@ for (const inMode of ['queue', 'sched']) {
     const types = ['buffer', 'packet', 'timeout', 'tx-completion', 'dma-completion'].map((type) => ({ type }));
     for (const first of [{}, { maxSize }, { timeoutNs: maxTimeoutNs }, ...types]) {
       // Every queue with every aggregator once, since that is a thousand queues.
-      const num = Math.min(pktio.capabilities().maxInputQueues, bench.rig.isExhaustive && Object.keys(first).length === 0 ? Infinity : 2);
-      const aggregators = Array.from({ length: maxPerQueue }, (_, i) => ({ pool, maxSize: minSize, ...(i === 0 && first) }));
+      const num = Math.min(
+        pktio.capabilities().maxInputQueues,
+        bench.rig.isExhaustive && Object.keys(first).length === 0 ? Infinity : 2,
+      );
+      const aggregators = Array.from({ length: maxPerQueue }, (_, i) => ({
+        pool,
+        maxSize: minSize,
+        ...(i === 0 && first),
+      }));
       pktio.configureInput({ num, hash, queue: { aggregators, size: 32 } });
       t.is(pktio.inEventQueues.length, num);
-      t.like(pktio.inEventQueues[0], { type: inMode === 'sched' ? 'sched' : 'plain', aggregators: { length: maxPerQueue } });
+      t.like(pktio.inEventQueues[0], {
+        type: inMode === 'sched' ? 'sched' : 'plain',
+        aggregators: { length: maxPerQueue },
+      });
       t.like(pktio.inEventQueues[0].aggregators[0].config, { maxSize: minSize, ...first });
     }
   });

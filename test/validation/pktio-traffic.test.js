@@ -51,10 +51,15 @@ for (const [name, how] of Object.entries(ALSO_SEGMENTED)) {
 }
 
 for (const [name, inMode] of Object.entries({ plain: 'queue', sched: 'sched', recv: 'direct' })) {
-  onEveryLink(`pktio_test_${name}_multi_event`, (t, bench) => exchange(t, bench, { inMode, calls: 'event', counts: [1, 4] }));
+  onEveryLink(`pktio_test_${name}_multi_event`, (t, bench) =>
+    exchange(t, bench, { inMode, calls: 'event', counts: [1, 4] }),
+  );
 }
 
-for (const [prefix, type] of [['pktv', 'packet-vector'], ['evv', 'event-vector']]) {
+for (const [prefix, type] of [
+  ['pktv', 'packet-vector'],
+  ['evv', 'event-vector'],
+]) {
   for (const sync of ['plain', 'parallel', 'ordered', 'atomic']) {
     onEveryLink(`pktio_test_${prefix}_recv_${sync}`, (t, bench) => {
       const { odp } = bench;
@@ -66,8 +71,17 @@ for (const [prefix, type] of [['pktv', 'packet-vector'], ['evv', 'event-vector']
         t.is(`${odp.event.type(event)} ${odp.vector.userFlag(event)}`, `${type} false`);
         sizes.push(odp.vector.size(event));
       };
-      exchange(t, bench, { inMode: sync === 'plain' ? 'queue' : 'sched', calls: 'event', counts: [32], input, onVector });
-      t.is(sizes.reduce((sum, size) => sum + size), (bench.rig.isExhaustive ? 8 : 4) * 32);
+      exchange(t, bench, {
+        inMode: sync === 'plain' ? 'queue' : 'sched',
+        calls: 'event',
+        counts: [32],
+        input,
+        onVector,
+      });
+      t.is(
+        sizes.reduce((sum, size) => sum + size),
+        (bench.rig.isExhaustive ? 8 : 4) * 32,
+      );
       t.is(Math.max(...sizes), 8);
     });
   }
@@ -89,7 +103,12 @@ function checkTimeouts(t, bench, input, recv) {
   const burst = packets.burst(3);
   link.send(bench.packets(frames));
   link.deliver();
-  for (const [max, timeoutNs] of [[1, 10_000 * MS], [1, 0], [1, 1], [3, 100 * MS]]) {
+  for (const [max, timeoutNs] of [
+    [1, 10_000 * MS],
+    [1, 0],
+    [1, 1],
+    [3, 100 * MS],
+  ]) {
     t.is(recv(link.rx, burst, max, timeoutNs), max);
     for (let i = 0; i < max; i++) t.deepEqual(packets.toBytes(burst.get(i)), frames.shift());
     packets.freeBurst(burst, max);
@@ -153,8 +172,18 @@ for (const [name, dst, counted] of [
 ]) {
   onEveryLink(name, (t, bench) => {
     const { tx, rx } = countedTraffic(bench, { inMode: 'sched' }, dst);
-    const wanted = { Packets: 100, Octets: 6400, Unicast: 0, Multicast: 0, Broadcast: 0, Discards: 0, Errors: 0, [counted]: 100 };
-    const prefixed = (prefix) => Object.fromEntries(Object.entries(wanted).map(([key, count]) => [prefix + key, count]));
+    const wanted = {
+      Packets: 100,
+      Octets: 6400,
+      Unicast: 0,
+      Multicast: 0,
+      Broadcast: 0,
+      Discards: 0,
+      Errors: 0,
+      [counted]: 100,
+    };
+    const prefixed = (prefix) =>
+      Object.fromEntries(Object.entries(wanted).map(([key, count]) => [prefix + key, count]));
     t.like(tx.stats(), prefixed('out'));
     t.like(rx.stats(), prefixed('in'));
   });
@@ -188,7 +217,10 @@ const PARSER_CASES = {
   ipv4_tcp: [buildFrame().ipv4().tcp(), 'eth ipv4 tcp'],
   ipv4_udp: [buildFrame().ipv4().udp(), 'eth ipv4 udp'],
   vlan_ipv4_udp: [buildFrame().vlan({ id: 23 }).ipv4().udp(), 'eth vlan ipv4 udp'],
-  vlan_qinq_ipv4_udp: [buildFrame().vlan({ tpid: 0x88a8, id: 1 }).vlan({ id: 2 }).ipv4().udp(), 'eth vlan vlanQinq ipv4 udp'],
+  vlan_qinq_ipv4_udp: [
+    buildFrame().vlan({ tpid: 0x88a8, id: 1 }).vlan({ id: 2 }).ipv4().udp(),
+    'eth vlan vlanQinq ipv4 udp',
+  ],
   ipv4_sctp: [buildFrame().ipv4().sctp(), 'eth ipv4 sctp'],
   ipv6_icmp: [buildFrame().ipv6().icmpv6(), 'eth ipv6 icmp'],
   ipv6_tcp: [buildFrame().ipv6().tcp(), 'eth ipv6 tcp'],

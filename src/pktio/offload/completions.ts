@@ -1,6 +1,4 @@
 import { OdpError } from '../../base/errors.js';
-import type { Queue } from '../../odp/queue.js';
-import type { Burst } from '../../pools/burst.js';
 import type { Event, Packet } from '../../pools/handles.js';
 import { Field } from '../../pools/layout.js';
 import type { ProtoStats } from '../../pools/proto-stats.js';
@@ -32,23 +30,13 @@ export class Receipt {
 
 /** Tells senders what became of their packets: completions, transmit timestamps and protocol statistics. */
 export class Completions {
-  /** Events whose queues were full. They are offered again, in order, whenever the port is used. */
-  private readonly undelivered: { event: Event; queue: number }[] = [];
-
-  constructor(
-    private readonly port: Port,
-    private readonly single: Burst<Event>,
-  ) {}
-
-  get areWaiting(): boolean {
-    return this.undelivered.length > 0;
-  }
+  constructor(private readonly port: Port) {}
 
   /** Fills in `receipt` from the packet. Returns false if no completion event is to be had now. */
   prepare(receipt: Receipt, packet: Packet, requests: number): boolean {
     receipt.requests = requests & (Request.Completion | Request.Timestamp | Request.Stats);
     if (receipt.requests === 0) return true;
-    const { packet: packets, event: events, allocator } = this.port.runtime;
+    const { packet: packets, event: events, allocator, queue, deliveries } = this.port.runtime;
     const { words } = packets;
     const head = packets.descriptor(packet);
     receipt.target = words[head + Option.Completion];
@@ -57,7 +45,9 @@ export class Completions {
     receipt.adjust1 = words[head + Option.Adjust1];
     if (requests & Request.CompletionPoll) this.port.completionFlag(receipt.target);
     if ((requests & Request.CompletionEvent) === 0) return true;
-    if (!this.queueAt(receipt.target)) throw new OdpError('BAD_STATE', "the packet's completion queue was destroyed");
+    const destination = queue.table.get(receipt.target);
+    if (destination === undefined) throw new OdpError('BAD_STATE', "the packet's completion queue was destroyed");
+    deliveries.checkDestination(destination);
     const event = allocator.alloc(this.port.ownPool('tx-completions'), 0);
     if (event === 0) return false;
     receipt.event = words[event + Field.Handle] as Event;
@@ -81,37 +71,9 @@ export class Completions {
     if (requests & Request.Stats) receipt.stats?.count(wasSent, len + receipt.adjust0, len + receipt.adjust1);
     if (requests & Request.Timestamp && wasSent) state[PortState.SentAt] = runtime.clock.now() + 1;
     if (requests & Request.CompletionPoll) this.setFlag(target, 1);
-    if (requests & Request.CompletionEvent && (this.isBlocked(target) || !this.deliver(event, target))) {
-      this.undelivered.push({ event, queue: target });
-    }
-  }
-
-  retry(): void {
-    if (!this.areWaiting) return;
-    for (const waiting of this.undelivered.splice(0)) {
-      if (this.isBlocked(waiting.queue) || !this.deliver(waiting.event, waiting.queue)) this.undelivered.push(waiting);
-    }
-  }
-
-  abandon(): void {
-    const { runtime, settings } = this.port;
-    const lost = this.undelivered.splice(0);
-    for (const { event } of lost) runtime.event.free(event);
-    if (lost.length > 0) runtime.warnings.push(`${settings.name}: ${lost.length} completion events found no room`);
-  }
-
-  private isBlocked(queue: number): boolean {
-    for (let i = 0; i < this.undelivered.length; i++) if (this.undelivered[i].queue === queue) return true;
-    return false;
-  }
-
-  private deliver(event: Event, index: number): boolean {
-    this.single.handles[0] = event;
-    return this.queueAt(index)?.put(this.single, 1) === 1;
-  }
-
-  private queueAt(index: number): Queue | undefined {
-    return this.port.runtime.queue.table.get(index);
+    if ((requests & Request.CompletionEvent) === 0) return;
+    if (runtime.queue.table.get(target) === undefined) runtime.event.free(event);
+    else runtime.deliveries.deliver(target, runtime.deliveries.take(event));
   }
 
   private setFlag(id: number, value: number): void {

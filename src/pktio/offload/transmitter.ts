@@ -34,7 +34,7 @@ const ENABLED_BY = [
 
 /** One thread's way out of a port for packets that need more than handing to the driver. */
 export class Transmitter {
-  /** For a frame or an event of the port's own making. */
+  /** For a frame of the port's own making. */
   readonly single: Burst;
   private readonly packets: Packets;
   private readonly segmenter: Segmenter;
@@ -52,7 +52,7 @@ export class Transmitter {
     this.single = this.packets.burst(1);
     this.segmenter = new Segmenter(this.packets);
     this.checksums = new ChecksumWriter(this.packets);
-    this.completions = new Completions(port, this.single);
+    this.completions = new Completions(port);
     this.carried = port.driver.capabilities.carriesUnfinished ? Request.Unfinished : 0;
   }
 
@@ -96,8 +96,6 @@ export class Transmitter {
       ring.abandon('port-stopped');
       ring.destroy();
     }
-    this.completions.retry();
-    this.completions.abandon();
     this.segmenter.destroy();
     this.checksums.destroy();
     this.single.destroy();
@@ -110,11 +108,10 @@ export class Transmitter {
   }
 
   private drain(obeysPause: boolean): void {
-    const { port, rings, completions } = this;
+    const { port, rings } = this;
     port.diverts = true;
-    completions.retry();
     for (let i = 0; i < rings.length; i++) if (rings[i].length > 0) rings[i].drain(obeysPause);
-    port.diverts = port.alwaysDiverts || this.held > 0 || completions.areWaiting;
+    port.diverts = port.alwaysDiverts || this.held > 0;
   }
 
   /** Everything that can fail comes before the first change, so a packet that is not taken is as it was. */
