@@ -1,5 +1,5 @@
-// The GPU offload stage's work on each packet. `ring` holds `mask + 1` pairs of a handle and its output port, and a
-// packet's place in it is the count of those that came before.
+// The GPU offload stage's work on each packet. `ring` holds `mask + 1` pairs of a handle and its output port, then as
+// many entries. A packet's place in it is the count of those that came before.
 import { VerdictCode } from '../src/gpu/compiler/verdict';
 import { Entry } from '../src/gpu/offload/layout';
 import { Field, State } from '../src/pools/layout';
@@ -11,46 +11,45 @@ function pairAt(ring: usize, mask: u32, place: u32): usize {
   return ring + ((place & mask) << 3);
 }
 
-/** The output ports are at `outputs`, one every `outputStride` bytes (0 when all share one). */
-export function holdBurst(
-  ring: usize,
-  mask: u32,
-  first: u32,
-  count: u32,
-  burst: usize,
-  outputs: usize,
-  outputStride: usize,
-): void {
+function entryAt(ring: usize, mask: u32, place: u32): usize {
+  return ring + ((mask + 1) << 3) + (place & mask) * Entry.Bytes;
+}
+
+function copyEntry(target: usize, source: usize, address: u32): void {
+  store<u32>(target, address, Entry.Address);
+  store<u32>(target, load<u32>(source, Entry.Length), Entry.Length);
+  store<u32>(target, load<u32>(source, Entry.Number), Entry.Number);
+}
+
+/**
+ * Notes all that a batch will need while the descriptors are still in the cache. A segmented packet gets address 0.
+ * The output ports are at `outputs`, one every `outputStride` bytes. Returns whether any packet shares its bytes.
+ */
+export function holdBurst(ring: usize, mask: u32, first: u32, count: u32, burst: usize, outputs: usize, outputStride: usize): bool {
+  let states: i32 = 0;
   for (let i: u32 = 0; i < count; i++) {
+    const handle = load<i32>(burst + i * 4);
     const pair = pairAt(ring, mask, first + i);
-    store<i32>(pair, load<i32>(burst + i * 4));
+    store<i32>(pair, handle);
     store<i32>(pair, load<i32>(outputs + i * outputStride), 4);
+    const descriptor = descriptorOf(handle);
+    const entry = entryAt(ring, mask, first + i);
+    const numberInCapture = load<u32>(descriptor, Field.Number * 4);
+    store<u32>(entry, select<u32>(0, load<u32>(descriptor, Field.Data * 4), load<u32>(descriptor, Field.Next * 4)), Entry.Address);
+    store<u32>(entry, load<u32>(descriptor, Field.Len * 4), Entry.Length);
+    store<u32>(entry, select<u32>(numberInCapture, first + i + 1, numberInCapture), Entry.Number);
+    states |= load<i32>(descriptor, Field.State * 4);
   }
+  return (states & State.Shared) !== 0;
 }
 
-function writeEntry(entry: usize, address: u32, descriptor: usize, place: u32): void {
-  const numberInCapture = load<u32>(descriptor, Field.Number * 4);
-  store<u32>(entry, address, Entry.Address);
-  store<u32>(entry, load<u32>(descriptor, Field.Len * 4), Entry.Length);
-  store<u32>(entry, select<u32>(numberInCapture, place + 1, numberInCapture), Entry.Number);
-}
-
-/** Lists the packets where they lie. Fails on one that is segmented, shares its bytes, or is outside the pool. */
-export function listInPlace(
-  ring: usize,
-  mask: u32,
-  first: u32,
-  count: u32,
-  entries: usize,
-  pool: u32,
-  poolBytes: u32,
-): bool {
+/** Lists the packets where they lie. Fails on one that is segmented or outside the pool. */
+export function listInPlace(ring: usize, mask: u32, first: u32, count: u32, entries: usize, pool: u32, poolBytes: u32): bool {
   for (let i: u32 = 0; i < count; i++) {
-    const descriptor = descriptorOf(load<i32>(pairAt(ring, mask, first + i)));
-    const offset = load<u32>(descriptor, Field.Data * 4) - pool;
-    const isOdd = load<i32>(descriptor, Field.Next * 4) | (load<i32>(descriptor, Field.State * 4) & State.Shared);
-    if (isOdd !== 0 || offset >= poolBytes) return false;
-    writeEntry(entries + i * Entry.Bytes, offset, descriptor, first + i);
+    const held = entryAt(ring, mask, first + i);
+    const offset = load<u32>(held, Entry.Address) - pool;
+    if (offset >= poolBytes) return false;
+    copyEntry(entries + i * Entry.Bytes, held, offset);
   }
   return true;
 }
@@ -73,7 +72,7 @@ export function stagePackets(
   for (; staged < count; staged++) {
     const head = descriptorOf(load<i32>(pairAt(ring, mask, first + staged)));
     if (offset + load<u32>(head, Field.Len * 4) > limit) break;
-    writeEntry(entries + staged * Entry.Bytes, offset, head, first + staged);
+    copyEntry(entries + staged * Entry.Bytes, entryAt(ring, mask, first + staged), offset);
     for (let segment = head; segment !== 0; segment = load<u32>(segment, Field.Next * 4) << 2) {
       const length = load<u32>(segment, Field.SegLen * 4);
       copyBytes(area + offset, load<u32>(segment, Field.Data * 4), length);
@@ -85,11 +84,10 @@ export function stagePackets(
   return staged;
 }
 
-/** Copies staged bytes back. Fails on a packet that shares its bytes. */
-export function unstagePackets(ring: usize, mask: u32, first: u32, count: u32, entries: usize, area: usize): bool {
+/** Copies staged bytes back into their packets. */
+export function unstagePackets(ring: usize, mask: u32, first: u32, count: u32, entries: usize, area: usize): void {
   for (let i: u32 = 0; i < count; i++) {
     const head = descriptorOf(load<i32>(pairAt(ring, mask, first + i)));
-    if (load<i32>(head, Field.State * 4) & State.Shared) return false;
     let source = area + load<u32>(entries + i * Entry.Bytes, Entry.Address);
     for (let segment = head; segment !== 0; segment = load<u32>(segment, Field.Next * 4) << 2) {
       const length = load<u32>(segment, Field.SegLen * 4);
@@ -97,7 +95,6 @@ export function unstagePackets(ring: usize, mask: u32, first: u32, count: u32, e
       source += length;
     }
   }
-  return true;
 }
 
 /**

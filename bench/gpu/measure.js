@@ -92,7 +92,7 @@ async function latency(setting) {
   const samples = [];
   const warm = performance.now() + 300;
   let passes = 0;
-  for (; performance.now() < warm + setting.seconds * 1000; passes++) {
+  for (; samples.length < 5 || performance.now() < warm + setting.seconds * 1000; passes++) {
     const began = performance.now();
     ports[0].outQueues[0].send(burst, frames.length);
     while (pipeline.egress.outlets[1].handed < (passes + 1) * frames.length) pipeline.step();

@@ -6,7 +6,6 @@ import { patternTable } from '../../dist/gpu/kernels/patterns.js';
 const UDP_HEADERS = 42;
 /** A prime, so that a batch out of its turn would show. */
 const DISTINCT_FRAMES = 509;
-const VERIFY = { checksums: { ipv4: true, udp: true } };
 const random = new Random(1);
 const randomBytes = (length) => random.fill(new Uint8Array(length));
 const patterns = Array.from({ length: 1000 }, () => randomBytes(6 + random.below(11)));
@@ -18,14 +17,6 @@ function udpFrame(number, length) {
     .udp()
     .payload(randomBytes(length - UDP_HEADERS))
     .toBytes();
-}
-
-function dropping(isBad) {
-  return {
-    process(burst, count, context) {
-      for (let i = 0; i < count; i++) if (isBad(burst.get(i))) context.drop(burst.get(i), 'bad');
-    },
-  };
 }
 
 /** The kernel's own filter, which starts its table. What passes it is looked up by its last four bytes. */
@@ -51,6 +42,16 @@ function search(bytes, start) {
   return false;
 }
 
+function matchStage(odp) {
+  return {
+    process(burst, count, context) {
+      for (let i = 0; i < count; i++) {
+        if (search(odp.packet.data(burst.get(i)), UDP_HEADERS)) context.drop(burst.get(i), 'pattern-match');
+      }
+    },
+  };
+}
+
 export const WORKLOADS = {
   macswap: {
     kernel: 'macswap',
@@ -63,13 +64,13 @@ export const WORKLOADS = {
     kernel: 'checksum',
     frameBytes: 1514,
     spoil: (frame) => (frame[UDP_HEADERS + random.below(frame.length - UDP_HEADERS)] ^= 1),
-    cpuStage: (odp) => dropping((packet) => !odp.packet.parse(packet, VERIFY)),
+    cpuStage: (odp) => loadStage(odp, 'drop-bad-checksums'),
   },
   match: {
     kernel: `match=${patterns.map((pattern) => `|${Buffer.from(pattern).toString('hex')}|`)}`,
     frameBytes: 1514,
     spoil: (frame) => frame.set(patterns[random.below(patterns.length)], UDP_HEADERS + random.below(1400)),
-    cpuStage: (odp) => dropping((packet) => search(odp.packet.data(packet), UDP_HEADERS)),
+    cpuStage: matchStage,
   },
 };
 

@@ -149,21 +149,41 @@ test('several batches are on the device at once', (t) => {
   t.is(new Set(kernels.map(({ stream }) => stream)).size, 4);
 });
 
-test('packets of a pool that was made after the stage go through as copies', (t) => {
-  const { odp } = instance(t);
-  const stage = gpuStage(odp, { kernel: 'macswap', batch: 8 });
-  const late = odp.pool.create('late', { num: 8 });
-  const ports = ['loop0', 'loop1'].map((name) => odp.pktio.open(name, late));
+/** Runs 8 frames through the stages, from one loop port to another, and returns what arrives. */
+async function runThrough(odp, pool, stages) {
+  const ports = ['loop0', 'loop1'].map((name) => odp.pktio.open(name, pool));
   for (const port of ports) port.start();
-  const pipeline = odp.pipeline({ ports, outputs: [1, null], stages: [stage] });
+  const pipeline = odp.pipeline({ ports, outputs: [1, null], stages });
   sendFrames(odp, ports[0], numberedFrames(8));
-  odp.clock.waitFor(() => Number(!pipeline.step() && pipeline.report().held === 0), 1e9);
-  t.deepEqual(
-    receiveFrames(odp, ports[1]).map((frame) => Buffer.from(frame)),
-    swapped(numberedFrames(8)),
-  );
-  t.is(stage.report().stagedBatches, 1);
+  await pipeline.run();
   pipeline.close();
+  return receiveFrames(odp, ports[1]).map((frame) => Buffer.from(frame));
+}
+
+test('packets of a pool that was made after the stage go through as copies', async (t) => {
+  const { odp } = instance(t);
+  const stage = gpuStage(odp, { kernel: 'macswap' });
+  t.deepEqual(await runThrough(odp, odp.pool.create('late', { num: 8 }), [stage]), swapped(numberedFrames(8)));
+  t.is(stage.report().stagedBatches, 1);
+});
+
+test('a kernel that writes leaves other references to its packets as they were', async (t) => {
+  const { odp, pool } = instance(t);
+  const kept = [];
+  const keeper = {
+    process(burst, count) {
+      for (let i = 0; i < count; i++) kept.push(odp.packet.refStatic(burst.get(i)));
+    },
+  };
+  t.deepEqual(await runThrough(odp, pool, [keeper, gpuStage(odp, { kernel: 'macswap' })]), swapped(numberedFrames(8)));
+  t.deepEqual(kept.map((packet) => odp.packet.toBytes(packet)), numberedFrames(8));
+  for (const packet of kept) odp.packet.free(packet);
+});
+
+test('two GPU stages in a row lose nothing, though the second has far smaller batches', async (t) => {
+  const { odp, pool } = instance(t);
+  const stages = [{ batch: 8 }, { batch: 1, inFlight: 1, mode: 'persistent' }].map((it) => gpuStage(odp, { kernel: 'macswap', ...it }));
+  t.deepEqual(await runThrough(odp, pool, stages), swapped(swapped(numberedFrames(8))));
 });
 
 test('bad options are refused by name', (t) => {

@@ -1,4 +1,3 @@
-import { OdpError } from '../../base/errors.js';
 import { roundUp } from '../../base/memory.js';
 import type { Thread } from '../../base/thread.js';
 import type { Device, HostBuffer } from '../device.js';
@@ -68,9 +67,7 @@ export class Batch {
 
   /** Copies the staged bytes back into their packets, which are the oldest held. */
   unstage({ ring, mask, first }: HeldPackets): void {
-    if (this.routines.unstagePackets(ring, mask, first, this.count, this.address + this.entriesAt, this.address))
-      return;
-    throw new OdpError('BAD_HANDLE', 'a kernel that writes was given a packet that shares its bytes with another');
+    this.routines.unstagePackets(ring, mask, first, this.count, this.address + this.entriesAt, this.address);
   }
 
   free(): void {

@@ -1,6 +1,7 @@
 import { OdpError } from '../../base/errors.js';
 import type { Runtime } from '../../odp/runtime.js';
 import { POOL_CAPABILITIES } from '../../pools/pool-params.js';
+import { DEFAULT_TIMEOUT_NS } from '../arguments.js';
 import type { Device } from '../device.js';
 import { EmulatedDevice } from '../emulated/device.js';
 import { Batch } from './batch.js';
@@ -20,6 +21,9 @@ import {
 /** Staging room for each packet of a batch. A batch of longer packets ends early. */
 const STAGING_BYTES: Record<OffloadMode, number> = { staged: 1536, 'in-place': 256, persistent: 256 };
 
+/** A longer gap between two looks at the device says nothing about it: the process may have been stopped. */
+const LONGEST_COUNTED_GAP_NS = 100e6;
+
 export function checkMode({ info, capabilities }: Device, mode: OffloadMode): void {
   if (mode === 'staged' || capabilities[mode === 'persistent' ? 'persistent' : 'inPlace']) return;
   throw new OdpError('UNSUPPORTED', `the ${info.kind} device lacks the ${mode} mode: use the staged mode`);
@@ -29,11 +33,18 @@ export function checkMode({ info, capabilities }: Device, mode: OffloadMode): vo
 export class Conveyor {
   /** Batches that have been sent and not yet retired. */
   inFlight = 0;
+  readonly counts = { packets: 0, batches: 0, partialBatches: 0, stagedBatches: 0 };
+  private readonly batchSize: number;
   private readonly batches: Batch[] = [];
   private readonly transports: Transport[] = [];
   private readonly pools: (PinnedPool | undefined)[];
   private readonly eventsPerBatch: number;
   private oldest = 0;
+  /** By the device's clock. */
+  private firstSentAt = 0;
+  private lookedAt = 0;
+  /** For the oldest batch. */
+  private waitedNs = 0;
 
   constructor(
     runtime: Runtime,
@@ -44,6 +55,7 @@ export class Conveyor {
     const grid = persistentGrid(job, packets);
     const mailboxBytes = mode === 'persistent' ? Mailbox.LineBytes * (1 + grid.blocks) : 0;
     const stagingBytes = Math.max(packets * STAGING_BYTES[mode], POOL_CAPABILITIES.maxLen);
+    this.batchSize = packets;
     this.eventsPerBatch = mode === 'persistent' ? 0 : 1;
     this.pools = mode === 'staged' ? [] : pinPools(runtime, job.device);
     for (let i = 0; i < inFlight; i++) {
@@ -58,27 +70,43 @@ export class Conveyor {
     return this.inFlight === this.batches.length;
   }
 
-  /** Sends up to `count` packets from place `first` on, and returns their batch. */
-  send(first: number, count: number): Batch {
+  /** From the first batch's start until the last was seen to be back. */
+  get seconds(): number {
+    return (this.lookedAt - this.firstSentAt) / 1e9;
+  }
+
+  /** Sends the oldest of the `waiting` newest packets, as many as a batch takes, and returns how many. */
+  send(waiting: number): number {
+    const { held, counts, batchSize } = this;
+    const first = (held.first + held.count - waiting) | 0;
     const slot = (this.oldest + this.inFlight) % this.batches.length;
     const batch = this.batches[slot];
-    batch.fill(this.held, first, count, this.pools[this.held.poolAt(first)]);
+    if (counts.batches === 0) this.firstSentAt = this.lookedAt = this.job.device.now();
+    batch.fill(held, first, Math.min(waiting, batchSize), this.pools[held.poolAt(first)]);
     this.modelHostWork(batch);
     this.transports[slot].start();
     this.inFlight++;
-    return batch;
+    counts.packets += batch.count;
+    counts.batches++;
+    if (batch.count < batchSize) counts.partialBatches++;
+    if (batch.isStaged) counts.stagedBatches++;
+    return batch.count;
   }
 
-  /** The oldest batch, if the device has finished it. It is good until the next `send`. */
-  retire(): Batch | undefined {
-    const { oldest } = this;
-    if (this.inFlight === 0 || !this.transports[oldest].isDone()) return undefined;
+  /** If the device has finished the oldest batch, gives its packets their verdicts. They must be the oldest held. */
+  retire(): boolean {
+    const { oldest, held } = this;
+    if (this.inFlight === 0) return false;
+    const isDone = this.transports[oldest].isDone();
+    this.watchTime(isDone);
+    if (!isDone) return false;
     const batch = this.batches[oldest];
-    if (batch.isStaged && this.job.writesPackets) batch.unstage(this.held);
+    if (batch.isStaged && this.job.writesPackets) batch.unstage(held);
+    held.judge(batch.address + batch.verdictsAt, batch.count);
     this.inFlight--;
     // Light traffic then keeps to one slot, whose persistent kernel stays awake.
     this.oldest = this.inFlight === 0 ? 0 : (oldest + 1) % this.batches.length;
-    return batch;
+    return true;
   }
 
   /** Waits until the device has let go of every packet, and forgets the batches in flight. */
@@ -98,6 +126,14 @@ export class Conveyor {
     for (const transport of this.transports) transport.free?.();
     for (const batch of this.batches) batch.free();
     for (const pool of this.pools) pool?.buffer.free();
+  }
+
+  private watchTime(isDone: boolean): void {
+    const now = this.job.device.now();
+    this.waitedNs = isDone ? 0 : this.waitedNs + Math.min(now - this.lookedAt, LONGEST_COUNTED_GAP_NS);
+    this.lookedAt = now;
+    if (this.waitedNs < DEFAULT_TIMEOUT_NS) return;
+    throw new OdpError('TIMEOUT', `the GPU stage got no batch back within ${DEFAULT_TIMEOUT_NS / 1e9} s`);
   }
 
   /** The host often bounds the rate, so a prediction needs its share too. */

@@ -1,7 +1,8 @@
 import { badArgument, integerIn, knownKeys, oneOf } from '../../base/validate.js';
 import { checkDuration } from '../../odp/clock.js';
-import type { DeviceKind } from '../device.js';
-import type { PacketKernelArgument } from '../kernels/index.js';
+import type { Stage } from '../../pipeline/stage.js';
+import type { DeviceInfo, DeviceKind } from '../device.js';
+import type { DeviceTimeline } from '../timeline.js';
 
 /**
  * - `in-place`: a launch for each batch, which reaches the packets in their pool.
@@ -14,7 +15,7 @@ export interface GpuStageOptions {
   /** What `--gpu` takes: `NAME[=ARG]` for a built-in kernel, or `FILE.ts[=ARG,...]`. */
   kernel: string;
   /** For the parameters after the packet, of a kernel in a file: numbers, and bytes that are copied to the device. */
-  args?: readonly PacketKernelArgument[];
+  args?: readonly (number | Uint8Array)[];
   /** Default `emulated`, which makes every check if the instance is in checked mode. */
   device?: DeviceKind;
   /** Which device of its kind. Default 0. */
@@ -31,15 +32,36 @@ export interface GpuStageOptions {
   timeline?: boolean;
 }
 
+export interface GpuStageReport {
+  device: DeviceInfo;
+  kernel: string;
+  mode: OffloadMode;
+  packets: number;
+  batches: number;
+  /** Those that went before they were full. */
+  partialBatches: number;
+  /** Those whose packets the host copied: all in the staged mode, and otherwise those with a segmented packet. */
+  stagedBatches: number;
+  /** From the first batch's start to the last one's end, on the device's clock: see `device.times`. */
+  seconds: number;
+}
+
+/** Holds packets while a kernel works on them, and releases them in order. Its pipeline closes it. */
+export interface GpuStage extends Stage {
+  report(): GpuStageReport;
+  /** The copies and kernels that have ended, for `writeTimeline`. Empty without the `timeline` option. */
+  timeline(): DeviceTimeline;
+  /** A copy of the bytes that the kernel's parameter of this name has now. For use between runs. */
+  read(parameter: string): Uint8Array;
+  close(): void;
+}
+
 /** @internal */
 export type OffloadSettings = Required<Pick<GpuStageOptions, 'mode' | 'batch' | 'inFlight' | 'timeoutNs'>>;
 
-/** @internal */
-export const OFFLOAD_MODES: readonly OffloadMode[] = ['in-place', 'staged', 'persistent'];
-/** @internal */
-export const OFFLOAD_DEFAULTS = { batch: 1024, inFlight: 4, timeoutNs: 100_000 };
-/** @internal */
-export const OFFLOAD_LIMITS = { batch: 65_536, inFlight: 8 };
+const MODES: readonly OffloadMode[] = ['in-place', 'staged', 'persistent'];
+const DEFAULTS = { batch: 1024, inFlight: 4, timeoutNs: 100_000 };
+const LIMITS = { batch: 65_536, inFlight: 8 };
 
 /** @internal The mode is left open unless it was given, since the default depends on the device. */
 export function settingsFrom(options: GpuStageOptions): Omit<OffloadSettings, 'mode'> & { mode?: OffloadMode } {
@@ -47,9 +69,9 @@ export function settingsFrom(options: GpuStageOptions): Omit<OffloadSettings, 'm
   knownKeys('a GPU stage', options, keys);
   if (typeof options.kernel !== 'string') throw badArgument('kernel', 'a name or a path', options.kernel);
   return {
-    mode: options.mode && oneOf('mode', options.mode, OFFLOAD_MODES),
-    batch: integerIn('batch', options.batch ?? OFFLOAD_DEFAULTS.batch, 1, OFFLOAD_LIMITS.batch),
-    inFlight: integerIn('inFlight', options.inFlight ?? OFFLOAD_DEFAULTS.inFlight, 1, OFFLOAD_LIMITS.inFlight),
-    timeoutNs: checkDuration('timeoutNs', options.timeoutNs ?? OFFLOAD_DEFAULTS.timeoutNs),
+    mode: options.mode && oneOf('mode', options.mode, MODES),
+    batch: integerIn('batch', options.batch ?? DEFAULTS.batch, 1, LIMITS.batch),
+    inFlight: integerIn('inFlight', options.inFlight ?? DEFAULTS.inFlight, 1, LIMITS.inFlight),
+    timeoutNs: checkDuration('timeoutNs', options.timeoutNs ?? DEFAULTS.timeoutNs),
   };
 }
