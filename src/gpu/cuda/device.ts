@@ -10,6 +10,7 @@ import { NativeDevice } from '../native/device.js';
 import { ENTRY_NAME, Report } from '../native/dialect.js';
 import { CUDA_C } from './dialect.js';
 import { Attribute, cudaDriver, Flag, Status, statusName, type Driver } from './driver.js';
+import { preferHugePages } from './huge-pages.js';
 import { compileCuda } from './nvrtc.js';
 import { LaunchParameters } from './parameters.js';
 
@@ -182,6 +183,7 @@ class CudaBackend implements Backend {
   }
 
   private register(bytes: Uint8Array): number {
+    preferHugePages(addressOf(bytes), bytes.length);
     return this.api.cuMemHostRegister_v2(addressOf(bytes), bytes.length, Flag.PortableAndMapped);
   }
 

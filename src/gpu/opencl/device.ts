@@ -1,12 +1,14 @@
 import { OdpError } from '../../base/errors.js';
 import { roundUp } from '../../base/memory.js';
 import { plainText } from '../../base/text.js';
+import { DEFAULT_TIMEOUT_NS } from '../arguments.js';
 import { uses, type Program } from '../compiler/ir.js';
 import type { Capabilities, Device, DeviceInfo, DeviceOptions, Grid } from '../device.js';
 import { checkIndex, type Allocation, type Backend, type LoadedKernel } from '../native/backend.js';
 import { addressOf, output } from '../native/calls.js';
 import { NativeDevice } from '../native/device.js';
 import { ENTRY_NAME, Report } from '../native/dialect.js';
+import { waitUntil } from '../native/wait.js';
 import { OPENCL_C } from './dialect.js';
 import {
   check,
@@ -44,6 +46,8 @@ class OpenClBackend implements Backend {
   private readonly device: number;
   private readonly context: number;
   private readonly events = new Set<number>();
+  /** For each host buffer, the event after the last copy into it. */
+  private readonly arrivals = new WeakMap<Allocation, number>();
   private readonly destructors: (() => void)[] = [];
   private readonly word = new Int32Array(1);
 
@@ -126,21 +130,12 @@ class OpenClBackend implements Backend {
   }
 
   copy(queue: number, to: Allocation, from: Allocation, size: number, toOffset: number, fromOffset: number): void {
-    if (to.bytes && from.bytes) return this.copyWithinHost(queue, to.handle + toOffset, from.handle + fromOffset, size);
-    if (to.bytes) return this.read(queue, from.handle, fromOffset, size, to.handle + toOffset);
-    if (from.bytes) return this.write(queue, to.handle, toOffset, size, from.handle + fromOffset);
-    const status = this.cl.clEnqueueCopyBuffer(
-      queue,
-      from.handle,
-      to.handle,
-      fromOffset,
-      toOffset,
-      size,
-      0,
-      null,
-      null,
-    );
-    check(status, 'clEnqueueCopyBuffer');
+    if (from.bytes) this.awaitArrival(from);
+    if (to.bytes && from.bytes) this.copyWithinHost(queue, to.handle + toOffset, from.handle + fromOffset, size);
+    else if (to.bytes) this.read(queue, from.handle, fromOffset, size, to.handle + toOffset);
+    else if (from.bytes) this.write(queue, to.handle, toOffset, size, from.handle + fromOffset);
+    else this.copyWithinDevice(queue, to.handle, from.handle, fromOffset, toOffset, size);
+    if (to.bytes) this.arrivals.set(to, this.record(queue, this.arrivals.get(to) ?? 0));
   }
 
   launch(queue: number, kernel: LoadedKernel, grid: Grid, args: readonly (Allocation | number)[]): void {
@@ -202,6 +197,16 @@ class OpenClBackend implements Backend {
 
   private write(queue: number, buffer: number, offset: number, size: number, address: number): void {
     check(this.cl.clEnqueueWriteBuffer(queue, buffer, 0, offset, size, address, 0, null, null), 'clEnqueueWriteBuffer');
+  }
+
+  /** A driver may take the host's bytes when a copy is queued, as NVIDIA's does, and not when its turn comes. */
+  private awaitArrival(buffer: Allocation): void {
+    const event = this.arrivals.get(buffer);
+    if (event) waitUntil(() => this.reached(event), DEFAULT_TIMEOUT_NS, 'a copy to the host did not end');
+  }
+
+  private copyWithinDevice(queue: number, to: number, from: number, ...range: [from: number, to: number, size: number]): void {
+    check(this.cl.clEnqueueCopyBuffer(queue, from, to, ...range, 0, null, null), 'clEnqueueCopyBuffer');
   }
 
   /** OpenCL has no such command. The detour keeps the copy in its stream's order. */
