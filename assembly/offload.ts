@@ -25,7 +25,15 @@ function copyEntry(target: usize, source: usize, address: u32): void {
  * Notes all that a batch will need while the descriptors are still in the cache. A segmented packet gets address 0.
  * The output ports are at `outputs`, one every `outputStride` bytes. Returns whether any packet shares its bytes.
  */
-export function holdBurst(ring: usize, mask: u32, first: u32, count: u32, burst: usize, outputs: usize, outputStride: usize): bool {
+export function holdBurst(
+  ring: usize,
+  mask: u32,
+  first: u32,
+  count: u32,
+  burst: usize,
+  outputs: usize,
+  outputStride: usize,
+): bool {
   let states: i32 = 0;
   for (let i: u32 = 0; i < count; i++) {
     const handle = load<i32>(burst + i * 4);
@@ -35,7 +43,11 @@ export function holdBurst(ring: usize, mask: u32, first: u32, count: u32, burst:
     const descriptor = descriptorOf(handle);
     const entry = entryAt(ring, mask, first + i);
     const numberInCapture = load<u32>(descriptor, Field.Number * 4);
-    store<u32>(entry, select<u32>(0, load<u32>(descriptor, Field.Data * 4), load<u32>(descriptor, Field.Next * 4)), Entry.Address);
+    store<u32>(
+      entry,
+      select<u32>(0, load<u32>(descriptor, Field.Data * 4), load<u32>(descriptor, Field.Next * 4)),
+      Entry.Address,
+    );
     store<u32>(entry, load<u32>(descriptor, Field.Len * 4), Entry.Length);
     store<u32>(entry, select<u32>(numberInCapture, first + i + 1, numberInCapture), Entry.Number);
     states |= load<i32>(descriptor, Field.State * 4);
@@ -44,7 +56,15 @@ export function holdBurst(ring: usize, mask: u32, first: u32, count: u32, burst:
 }
 
 /** Lists the packets where they lie. Fails on one that is segmented or outside the pool. */
-export function listInPlace(ring: usize, mask: u32, first: u32, count: u32, entries: usize, pool: u32, poolBytes: u32): bool {
+export function listInPlace(
+  ring: usize,
+  mask: u32,
+  first: u32,
+  count: u32,
+  entries: usize,
+  pool: u32,
+  poolBytes: u32,
+): bool {
   for (let i: u32 = 0; i < count; i++) {
     const held = entryAt(ring, mask, first + i);
     const offset = load<u32>(held, Entry.Address) - pool;

@@ -176,13 +176,18 @@ test('a kernel that writes leaves other references to its packets as they were',
     },
   };
   t.deepEqual(await runThrough(odp, pool, [keeper, gpuStage(odp, { kernel: 'macswap' })]), swapped(numberedFrames(8)));
-  t.deepEqual(kept.map((packet) => odp.packet.toBytes(packet)), numberedFrames(8));
+  t.deepEqual(
+    kept.map((packet) => odp.packet.toBytes(packet)),
+    numberedFrames(8),
+  );
   for (const packet of kept) odp.packet.free(packet);
 });
 
 test('two GPU stages in a row lose nothing, though the second has far smaller batches', async (t) => {
   const { odp, pool } = instance(t);
-  const stages = [{ batch: 8 }, { batch: 1, inFlight: 1, mode: 'persistent' }].map((it) => gpuStage(odp, { kernel: 'macswap', ...it }));
+  const stages = [{ batch: 8 }, { batch: 1, inFlight: 1, mode: 'persistent' }].map((it) =>
+    gpuStage(odp, { kernel: 'macswap', ...it }),
+  );
   t.deepEqual(await runThrough(odp, pool, stages), swapped(swapped(numberedFrames(8))));
 });
 

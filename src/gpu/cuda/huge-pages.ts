@@ -20,7 +20,9 @@ export function preferHugePages(address: number, size: number): void {
   const start = roundUp(address, HUGE_PAGE);
   const length = Math.floor((address + size - start) / HUGE_PAGE) * HUGE_PAGE;
   if (length <= 0 || process.platform !== 'linux') return;
-  madvise ??= declare(loadLibrary(['libc.so.6'], 'the cuda device needs glibc'), { madvise: 'uintptr_t, size_t, int' }).madvise;
+  madvise ??= declare(loadLibrary(['libc.so.6'], 'the cuda device needs glibc'), {
+    madvise: 'uintptr_t, size_t, int',
+  }).madvise;
   madvise(start, length, Advice.HugePage);
   madvise(start, length, Advice.Collapse);
 }

@@ -26,6 +26,9 @@ export interface TimingProfile {
   hostEventNs: number;
   /** What the host spends on each packet of the offload stage, from its input port to its output port. */
   hostPacketNs: number;
+  /** How many packets the host's cache holds. With more in the stage, each that is not there costs `hostMissNs`. */
+  hostCachePackets: number;
+  hostMissNs: number;
   /** Of the host's own copies, into a staged batch and out of it. */
   hostCopyRate: number;
 }
@@ -42,6 +45,8 @@ export const H100_PROFILE: Readonly<TimingProfile> = {
   deviceRate: 2000,
   hostEventNs: 4300,
   hostPacketNs: 21.5,
+  hostCachePackets: 16_384,
+  hostMissNs: 23,
   hostCopyRate: 10,
 };
 
@@ -74,6 +79,15 @@ export interface KernelWork {
   deviceBytes: number;
 }
 
+/** The host's share of one batch of the offload stage. */
+export interface HostWork {
+  packets: number;
+  /** By the whole stage. */
+  held: number;
+  copiedBytes: number;
+  events: number;
+}
+
 /** Books the resources that all streams of one device share. */
 export class TimingModel {
   private readonly host = new Resource();
@@ -87,9 +101,10 @@ export class TimingModel {
   }
 
   /** Keeps the host busy with the packets of a batch, before it can hand the batch over. */
-  handlePackets(now: number, packets: number, copiedBytes: number, events: number): void {
-    const { hostPacketNs, hostCopyRate, hostEventNs } = this.profile;
-    this.host.occupy(now, packets * hostPacketNs + copiedBytes / hostCopyRate + events * hostEventNs);
+  handleBatch(now: number, { packets, held, copiedBytes, events }: HostWork): void {
+    const { hostPacketNs, hostCachePackets, hostMissNs, hostCopyRate, hostEventNs } = this.profile;
+    const packetNs = hostPacketNs + hostMissNs * Math.max(1 - hostCachePackets / held, 0);
+    this.host.occupy(now, packets * packetNs + copiedBytes / hostCopyRate + events * hostEventNs);
   }
 
   /** When work that the host hands over at `now` can start. The delay of one overlaps the work before it. */

@@ -139,8 +139,13 @@ export class Conveyor {
   /** The host often bounds the rate, so a prediction needs its share too. */
   private modelHostWork({ count, isStaged, stagedBytes }: Batch): void {
     const { device, writesPackets } = this.job;
+    if (!(device instanceof EmulatedDevice)) return;
     const copiedBytes = isStaged ? stagedBytes * (writesPackets ? 2 : 1) : 0;
-    if (device instanceof EmulatedDevice)
-      device.model.handlePackets(device.now(), count, copiedBytes, this.eventsPerBatch);
+    device.model.handleBatch(device.now(), {
+      packets: count,
+      held: this.held.count,
+      copiedBytes,
+      events: this.eventsPerBatch,
+    });
   }
 }

@@ -90,7 +90,17 @@ export class HeldPackets {
     const { burst, outputs } = carrier;
     const { ring, mask, first, nextVerdict } = this;
     const count = Math.min(this.judged, burst.capacity);
-    const alike = this.routines.applyVerdicts(ring, mask, first, count, nextVerdict, ports.length, Output.Gone, burst.address, outputs.address);
+    const alike = this.routines.applyVerdicts(
+      ring,
+      mask,
+      first,
+      count,
+      nextVerdict,
+      ports.length,
+      Output.Gone,
+      burst.address,
+      outputs.address,
+    );
     this.forget(count, runner);
     this.judged -= count;
     this.nextVerdict += 4 * count;

@@ -1,7 +1,4 @@
 import type { OdpError } from '../../base/errors.js';
-import { withLock } from '../../base/lock.js';
-import { Region } from '../../base/memory-map.js';
-import { Root } from '../../base/memory.js';
 import type { Odp } from '../../pipeline/odp.js';
 import type { Device } from '../device.js';
 import { findKernel } from '../kernels/index.js';
@@ -9,11 +6,14 @@ import { openDevice } from '../open.js';
 import { settingsFrom, type GpuStage, type GpuStageOptions } from './options.js';
 import { OffloadStage } from './stage.js';
 
-function openDeviceFor({ clock, checks, thread }: Odp, { device, deviceIndex, timeline }: GpuStageOptions): Device {
+function openDeviceFor({ clock, checks }: Odp, { device, deviceIndex, timeline }: GpuStageOptions): Device {
   const virtualTime = { now: () => clock.now(), waitUntil: (time: number) => clock.passTime(Math.ceil(time)) };
-  const options = { index: deviceIndex, timeline, checks, clock: clock.kind === 'virtual' ? virtualTime : undefined };
-  // Workers take turns: PoCL crashes if two threads make their first calls at once.
-  return withLock(thread.memory.words, (Region.Roots >> 2) + Root.Lock, () => openDevice(device, options));
+  return openDevice(device, {
+    index: deviceIndex,
+    timeline,
+    checks,
+    clock: clock.kind === 'virtual' ? virtualTime : undefined,
+  });
 }
 
 /** A stage that runs a kernel on each packet. Make it after the pools whose packets it is to reach in place. */

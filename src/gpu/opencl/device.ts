@@ -16,6 +16,7 @@ import {
   deviceNumber,
   Flag,
   listDevices,
+  oneThreadAtATime,
   openCl,
   Query,
   queryText,
@@ -205,7 +206,12 @@ class OpenClBackend implements Backend {
     if (event) waitUntil(() => this.reached(event), DEFAULT_TIMEOUT_NS, 'a copy to the host did not end');
   }
 
-  private copyWithinDevice(queue: number, to: number, from: number, ...range: [from: number, to: number, size: number]): void {
+  private copyWithinDevice(
+    queue: number,
+    to: number,
+    from: number,
+    ...range: [from: number, to: number, size: number]
+  ): void {
     check(this.cl.clEnqueueCopyBuffer(queue, from, to, ...range, 0, null, null), 'clEnqueueCopyBuffer');
   }
 
@@ -221,5 +227,6 @@ class OpenClBackend implements Backend {
 }
 
 export function openOpenclDevice(options: DeviceOptions): Device {
-  return new NativeDevice(new OpenClBackend(openCl(), options.index ?? 0), options);
+  const backend = oneThreadAtATime(() => new OpenClBackend(openCl(), options.index ?? 0));
+  return new NativeDevice(backend, options);
 }

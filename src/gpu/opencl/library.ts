@@ -1,5 +1,5 @@
 import { OdpError } from '../../base/errors.js';
-import { loadLibrary } from '../../base/native.js';
+import { koffi, loadLibrary } from '../../base/native.js';
 import { declare, output, outputText, type NativeCall } from '../native/calls.js';
 
 // Names, types and constants are those of OpenCL 1.2 in CL/cl.h.
@@ -79,6 +79,23 @@ let loaded: OpenCl | undefined;
 export function openCl(): OpenCl {
   const advice = "install an OpenCL loader and a driver, such as Debian's pocl-opencl-icd";
   return (loaded ??= declare(loadLibrary(['libOpenCL.so.1', 'OpenCL.dll'], advice), SIGNATURES, HANDLE_RESULTS));
+}
+
+/**
+ * PoCL crashes if two threads make their first calls at once. Workers need share no memory to lock, so they borrow
+ * the lock of C's standard input stream, which Node never reads.
+ */
+export function oneThreadAtATime<T>(action: () => T): T {
+  if (process.platform !== 'linux') return action();
+  const libc = loadLibrary(['libc.so.6', 'libc.so'], 'the opencl device needs glibc or musl');
+  const { flockfile, funlockfile } = declare(libc, { flockfile: 'uintptr_t', funlockfile: 'uintptr_t' });
+  const stream: unknown = koffi().decode(libc.symbol('stdin'), 'uintptr_t');
+  flockfile(stream);
+  try {
+    return action();
+  } finally {
+    funlockfile(stream);
+  }
 }
 
 export function check(status: number, call: string): void {
