@@ -22,39 +22,40 @@ function countGroups(burst: usize, count: u32): void {
   store<i32>(resultAddress, broadcasts, Tally.Broadcasts * 4);
 }
 
-/** The first four words of a descriptor, XORed with `expected`: so the first comes out 0 for a valid handle. */
-function identity(descriptor: usize, handle: i32, expected: v128): v128 {
-  return v128.xor(v128.load(descriptor, Field.Handle * 4), i32x4.replace_lane(expected, 0, handle));
-}
-
 /**
  * Tallies a burst, and says whether all of it is valid packets of at most `maxLen` that no stage holds. The states are
  * tallied XORed with `pool`. If it `marks`, the packets are also marked as just received on `input`, and unparsed.
  * Nothing is decided inside the loop: its branches cost more than its loads did.
  */
 function survey(burst: usize, count: u32, maxLen: u32, pool: i32, marks: bool = false, input: i32 = 0): bool {
-  const expected = i32x4(0, UNHELD_PACKET | pool, 0, 0);
-  const unparsed = i32x4(input, 0, Unset.ErrorsAndL2, Unset.L3AndL4);
-  let differences = i32x4.splat(0);
-  let longest = i32x4.splat(0);
+  // Neighbouring words go as pairs: handle with state, input with flags, and the two of offsets.
+  const expectedState = ((UNHELD_PACKET | pool) as u64) << 32;
+  const noOffsets = ((Unset.L3AndL4 as u64) << 32) | (Unset.ErrorsAndL2 as u32);
+  let differences: u64 = 0;
   let bytes: u64 = 0;
+  let room = 0;
   let firstBytes: u32 = 0;
   for (let slot = burst, end = burst + count * 4; slot < end; slot += 4) {
-    const handle = load<i32>(slot);
+    const handle = load<u32>(slot);
     const descriptor = descriptorOf(handle);
-    differences = v128.or(differences, identity(descriptor, handle, expected));
-    longest = i32x4.max_u(longest, v128.load(descriptor, Field.Data * 4));
-    bytes += load<u32>(descriptor, Field.Len * 4);
+    const len = load<u32>(descriptor, Field.Len * 4);
+    differences |= load<u64>(descriptor, Field.Handle * 4) ^ (expectedState | handle);
+    bytes += len;
     firstBytes |= load<u8>(load<u32>(descriptor, Field.Data * 4));
-    if (marks) v128.store(descriptor, unparsed, Field.Input * 4);
+    if (marks) {
+      store<u64>(descriptor, input as u32, Field.Input * 4);
+      store<u64>(descriptor, noOffsets, Field.ErrorsAndL2 * 4);
+    } else {
+      room |= maxLen - len;
+    }
   }
-  const states = i32x4.extract_lane(differences, 1);
-  store<f64>(resultAddress, bytes as f64, Tally.Bytes * 8);
+  const states = (differences >> 32) as i32;
+  store<f64>(resultAddress, bytes as i64 as f64, Tally.Bytes * 8);
   store<i32>(resultAddress, states, Tally.States * 4);
+  store<i32>(resultAddress, 0, Tally.Groups * 4);
   // Without the group bit in any first byte, all are unicast.
-  countGroups(burst, firstBytes & 1 ? count : 0);
-  const isValid = (i32x4.extract_lane(differences, 0) | (states & ROLE)) === 0;
-  return isValid && (i32x4.extract_lane(longest, (Field.Len - Field.Data) as u8) as u32) <= maxLen;
+  if (firstBytes & 1) countGroups(burst, count);
+  return ((differences as i32) | (states & ROLE)) === 0 && room >= 0;
 }
 
 /** Finds the first packet that `survey` objects to, and leaves the tally of those before it. */
@@ -67,9 +68,9 @@ function surveyUpToFault(burst: usize, maxLen: u32, pool: i32): u32 {
 
 /** Marks packets as just received and unparsed. Returns how many there are before the first invalid one. */
 export function admitPackets(burst: usize, count: u32, input: i32, pool: i32): u32 {
-  return inline.always(survey(burst, count, u32.MAX_VALUE, pool, true, input))
+  return inline.always(survey(burst, count, i32.MAX_VALUE, pool, true, input))
     ? count
-    : surveyUpToFault(burst, u32.MAX_VALUE, pool);
+    : surveyUpToFault(burst, i32.MAX_VALUE, pool);
 }
 
 /** Counts the packets up to the first that is invalid or longer than `maxLen`. */
