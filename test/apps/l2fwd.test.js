@@ -95,7 +95,9 @@ test("a user's TypeScript stage gets its argument, and its drops are shown by re
 test("an error in a user's stage has its stack, and what went before is written", async (t) => {
   const stage =
     "let calls = 0;\nexport default () => ({ process() { if (++calls === 2) throw new Error('planted'); } });";
-  const { status, stderr, output } = await inFolder(t, ['run', ...PORTS, '--stage', 'bad.js'], { 'bad.js': stage });
+  const { status, stderr, output } = await inFolder(t, ['run', ...PORTS, '--stage', 'bad.js', '-b', '32'], {
+    'bad.js': stage,
+  });
   t.is(status, 2);
   t.regex(stderr, /planted\n.*bad\.js:2/);
   t.deepEqual(output(), frames.slice(0, 32));
@@ -103,7 +105,7 @@ test("an error in a user's stage has its stack, and what went before is written"
 
 test('a leak fails the run, and --checks names the line', async (t) => {
   const stage = 'export default (odp) => ({\n process(burst) { odp.packet.copy(burst.get(0)); } });';
-  const args = ['run', ...PORTS, '--stage', 'leak.mjs', '--checks', '--json'];
+  const args = ['run', ...PORTS, '--stage', 'leak.mjs', '-b', '0', '--checks', '--json'];
   const { status, stdout } = await inFolder(t, args, { 'leak.mjs': stage });
   t.is(status, 1);
   t.is(JSON.parse(stdout).leaked, 4);

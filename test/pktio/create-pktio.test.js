@@ -14,7 +14,7 @@ function create(t, odp, name, pool, modes) {
   const pktio = createPktio(odp, name, pool, { ...modes, waitForNetwork: true, log: (text) => logged.push(text) });
   t.not(pktio.toU64(), 0n);
   t.deepEqual(logged, [pktio.print()]);
-  t.regex(logged[0], new RegExp(`input +${modes.inMode}.*\\n +output +${modes.outMode}`));
+  t.regex(logged[0], new RegExp(`input +${modes.inMode}[^]*\\n +output +${modes.outMode}`));
   t.is(odp.clock.now(), 250 * MS);
 
   t.throws(() => odp.pktio.open(name, pool, modes), { code: 'IN_USE' });

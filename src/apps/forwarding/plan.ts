@@ -110,7 +110,8 @@ export function emptyPlan(): Plan {
     ports: [],
     inMode: 'direct',
     outMode: 'direct',
-    burst: 32,
+    // Four times ODP's: a burst's fixed cost is higher here, and at 32 it is half of the time.
+    burst: 128,
     stages: [],
     probes: [],
     loopFrames: 128,

@@ -7,7 +7,7 @@ interface PortFlags {
   mode: number;
   out_mode: number;
   prio?: string[];
-  burst_rx: number;
+  burst_rx?: number;
   rx_queues?: number;
   error_check?: number;
   packet_copy?: number;
@@ -29,6 +29,7 @@ const INPUT_MODES: [InMode, QueueParams['sync']][] = [
   ['sched', 'ordered'],
   ['queue', undefined],
 ];
+const ODP_BURST = 32;
 const LINK_POLL_NS = 10_000_000;
 
 export function errorCheckStage(odp: Odp): Stage {
@@ -59,7 +60,7 @@ function planQueues(plan: Plan, flags: PortFlags): void {
   const [inMode, sync] = INPUT_MODES[flags.mode];
   plan.inMode = inMode;
   plan.outMode = flags.out_mode === 0 ? 'direct' : 'queue';
-  plan.burst = flags.burst_rx || plan.burst;
+  plan.burst = flags.burst_rx === 0 ? ODP_BURST : (flags.burst_rx ?? plan.burst);
   if (flags.prio) checkOnePerPort('-I', flags.prio, plan.ports.length);
   plan.ports.forEach(({ input }, port) => {
     input.queue = { ...input.queue, sync, priority: flags.prio && parseInteger('-I', flags.prio[port], 0, 7) };
@@ -97,7 +98,7 @@ export const portTuning: Feature<PortFlags> = {
       .addOption(integerOption('-m, --mode <n>', modes, 0, INPUT_MODES.length - 1).default(0))
       .addOption(integerOption('-o, --out_mode <n>', 'output: 0 direct, 1 queue', 0, 1).default(0))
       .addOption(listOption('-I, --prio <priorities>', "each port's scheduling priority, 0 to 7"))
-      .addOption(integerOption('-b, --burst_rx <n>', 'packets in a burst', 0, 4096).default(32))
+      .addOption(integerOption('-b, --burst_rx <n>', "packets in a burst; 0 is ODP's 32 (default: 128)", 0, 4096))
       .addOption(integerOption('-q, --rx_queues <n>', 'input queues a port (default: one a worker)', 0, 64))
       .addOption(integerOption('-e, --error_check <0|1>', 'parse, and drop faulty packets', 0, 1))
       .addOption(integerOption('-p, --packet_copy <0|1>', 'forward a copy of each packet', 0, 1))
