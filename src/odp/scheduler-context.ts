@@ -23,7 +23,11 @@ export class SyncContext {
 
   /** Whether it is from the same ordered queue as `other`, and earlier. */
   precedes(other: SyncContext): boolean {
-    return this.queue?.window !== undefined && this.queue === other.queue && ((this.ticket - other.ticket) | 0) < 0;
+    return (
+      this.queue?.window !== undefined &&
+      this.queue.index === other.queue?.index &&
+      ((this.ticket - other.ticket) | 0) < 0
+    );
   }
 
   /** Lets later contexts into the ordered locks. */
