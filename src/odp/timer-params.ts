@@ -56,7 +56,7 @@ export const TIMER_CAPABILITIES = Object.freeze({
   maxPriority: 7,
   minFreqHz: 1e-3,
   maxFreqHz: 1e6,
-  maxPending: 1 << 16,
+  maxPending: 1 << 14,
 });
 
 const limits = TIMER_CAPABILITIES;

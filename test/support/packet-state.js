@@ -1,9 +1,9 @@
 // Everything that can be observed of a packet, for tests that compare it before and after a call.
 
-export const FLAGS = (
-  'l2 l3 l4 eth ethBcast ethMcast jumbo vlan vlanQinq arp ipv4 ipv6 ' +
-  'ipBcast ipMcast ipfrag ipopt ipsec udp tcp sctp icmp'
-).split(' ');
+export const FLAGS = [
+  ...['l2', 'l3', 'l4', 'eth', 'ethBcast', 'ethMcast', 'jumbo', 'vlan', 'vlanQinq', 'arp', 'ipv4', 'ipv6'],
+  ...['ipBcast', 'ipMcast', 'ipfrag', 'ipopt', 'ipsec', 'udp', 'tcp', 'sctp', 'icmp'],
+];
 export const ERROR_FLAGS = ['error', 'l2Error', 'l3Error', 'l4Error'];
 const ALL_FLAGS = [...FLAGS, ...ERROR_FLAGS];
 
@@ -19,8 +19,10 @@ export const sameBytes = (actual, expected) => Buffer.compare(actual, expected) 
 export const segmentLengths = (packets, packet) => packets.segments(packet).map((segment) => segment.length);
 
 export function metadataOf(packets, packet) {
+  let flags = 0;
+  for (let i = 0; i < ALL_FLAGS.length; i++) flags |= packets.has(packet, ALL_FLAGS[i]) << i;
   return {
-    flags: ALL_FLAGS.reduce((bits, flag, i) => bits | (packets.has(packet, flag) << i), 0),
+    flags,
     input: packets.inputIndex(packet),
     userValue: packets.userValue(packet),
     userFlag: packets.userFlag(packet),

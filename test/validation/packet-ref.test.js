@@ -5,7 +5,7 @@ import { DEFAULT_METADATA, fillMetadata, metadataOf, pattern } from '../support/
 
 const SEGMENT = 10;
 const SOURCE = pattern(4096);
-const METADATA_KEYS = Object.keys(DEFAULT_METADATA);
+const SOURCE_LIST = [...SOURCE];
 const PREPARATIONS = [
   [],
   ...['extendHead', 'extendTail', 'truncHead', 'truncTail'].flatMap((call) => [2, 13].map((len) => [call, len])),
@@ -15,18 +15,24 @@ const ALL_ROLES = [...MUTABLE, 'referenced', 'static'];
 
 /** One to three segments, shared from the start, middle or end of each, and then extended or truncated. */
 function variantsOf(roles) {
-  return roles.flatMap((role) =>
+  const variants = roles.flatMap((role) =>
     [1, 2, 3].flatMap((segments) => {
       const starts = [0, 5, 9, 10, 15, 19, 20, 25, 29].filter((offset) => offset < segments * SEGMENT);
       const offsets = role.startsWith('referenc') ? starts : [0];
       return offsets.flatMap((offset) => PREPARATIONS.map((preparation) => ({ role, segments, offset, preparation })));
     }),
   );
+  return variants.map((variant, seed) => ({ ...variant, seed }));
 }
 
 const range = (from, to) => Array.from({ length: Math.max(to - from + 1, 0) }, (_, i) => from + i);
-const same = (a, b) => a.length === b.length && a.every((value, i) => value === b[i]);
-const sameMetadata = (a, b) => METADATA_KEYS.every((key) => a[key] === b[key]);
+
+function same(a, b) {
+  for (let i = 0; i < a.length; i++) if (a[i] !== b[i]) return false;
+  return a.length === b.length;
+}
+
+const sameMetadata = (a, b) => same(Object.values(a), Object.values(b));
 
 function must(condition, what) {
   if (!condition) throw new Error(what);
@@ -36,6 +42,8 @@ function must(condition, what) {
 class Bench {
   trials = 0;
   serial = 0;
+  /** Each variant starts with the same metadata every time, so that is read once. */
+  known = new Map();
 
   constructor(t) {
     const params = { num: 30, len: 100, maxLen: 100, userAreaSize: 8 };
@@ -45,7 +53,7 @@ class Bench {
   }
 
   /** `addresses` has one for each byte. */
-  look(packet) {
+  look(packet, metadata = metadataOf(this.packets, packet)) {
     const { packets } = this;
     const segments = packets.segments(packet);
     const [bytes, addresses] = [[], []];
@@ -66,7 +74,7 @@ class Bench {
       lengths: segments.map((segment) => segment.length),
       headroom: packets.headroom(packet),
       tailroom: packets.tailroom(packet),
-      metadata: metadataOf(packets, packet),
+      metadata,
       area: area.byteOffset,
       areaContent: area[0] * 256 + area[7],
     };
@@ -90,18 +98,17 @@ class Bench {
   /** Writes new bytes, and returns them. */
   write(packet, offset, len) {
     const from = (this.serial += 37) % 3000;
-    const bytes = SOURCE.subarray(from, from + len);
-    this.packets.copyFromMem(packet, offset, bytes);
-    return Array.prototype.slice.call(bytes);
+    this.packets.copyFromMem(packet, offset, SOURCE.subarray(from, from + len));
+    return SOURCE_LIST.slice(from, from + len);
   }
 
-  plain(segments) {
+  plain(segments, seed) {
     const { packets, pool } = this;
     const packet = packets.alloc(pool, SEGMENT);
     for (let i = 1; i < segments; i++) packets.concat(packet, packets.alloc(pool, SEGMENT));
     must(packets.numSegs(packet) === segments && !packets.hasRef(packet) && !packets.isReferencing(packet), 'not plain');
     this.write(packet, 0, segments * SEGMENT);
-    fillMetadata(packets, packet, this.serial);
+    fillMetadata(packets, packet, seed);
     return packet;
   }
 
@@ -111,24 +118,27 @@ class Bench {
   }
 
   /** Returns the packet to work on, and the one that it shares with, if any. */
-  make({ role, segments, offset, preparation }) {
+  make({ role, segments, offset, preparation, seed }) {
     const { packets } = this;
-    const base = this.plain(segments);
+    const base = this.plain(segments, seed);
     if (role === 'plain' || role === 'static') {
       this.prepare(base, preparation);
       return role === 'plain' ? [base] : [packets.refStatic(base), base];
     }
     const reference = packets.ref(base, offset);
-    fillMetadata(packets, reference, this.serial + 1);
+    fillMetadata(packets, reference, seed + 1);
     this.prepare(reference, preparation);
     return role === 'referencing' ? [reference, base] : [base, reference];
   }
 
   /** `action` gets a fresh packet of the variant, and returns true if it has given that up. */
   trial(variant, action) {
-    const [packet, partner] = this.make(variant);
-    const partnerBefore = partner && this.look(partner);
-    if (action(packet, this.look(packet)) !== true) this.packets.free(packet);
+    const made = this.make(variant);
+    const [packet, partner] = made;
+    const metadata = this.known.get(variant) ?? made.map((each) => metadataOf(this.packets, each));
+    this.known.set(variant, metadata);
+    const partnerBefore = partner && this.look(partner, metadata[1]);
+    if (action(packet, this.look(packet, metadata[0])) !== true) this.packets.free(packet);
     if (partner) this.mustBeAsBefore(partner, partnerBefore);
     if (partner) this.packets.free(partner);
     this.trials++;
@@ -177,7 +187,7 @@ function makeReference(bench, packet, before, offset) {
 test('test_basic_ref_creation: a reference shares the bytes from its offset on', (t) => {
   const bench = new Bench(t);
   for (const { segments, offset } of variantsOf(['referencing']).filter((each) => each.preparation.length === 0)) {
-    const packet = bench.plain(segments);
+    const packet = bench.plain(segments, 1);
     makeReference(bench, packet, bench.look(packet), offset);
     t.false(bench.packets.hasRef(packet));
     bench.packets.free(packet);
