@@ -67,14 +67,14 @@ export class Checker {
     throw new OdpError('CORRUPT', `shared bytes are read-only, but those allocated ${this.siteOf(owner)} were written`);
   }
 
-  /** The first caller outside the library or, when the library allocated for itself, the part that did. */
+  /** The first caller outside the library or, when the library allocated for itself, the outermost frame in it. */
   siteOf(descriptor: number): string {
     const known = this.sites.get(descriptor);
     if (known === undefined || !this.isCurrent(descriptor, known.handle)) return 'on another thread';
     const frames = (known.site.stack ?? '').split('\n').slice(1);
     const frame =
       frames.find((line) => !line.includes(LIBRARY_FOLDER) && !/node:|<anonymous>\)/.test(line)) ??
-      frames.find((line) => !line.includes(`${LIBRARY_FOLDER}pools/`));
+      frames.findLast((line) => line.includes(LIBRARY_FOLDER));
     return frame?.trim() ?? 'at an unknown place';
   }
 

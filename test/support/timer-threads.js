@@ -88,3 +88,16 @@ export function run(odp, steps) {
   exercise.finish();
   return { faults: exercise.faults, counts: exercise.counts };
 }
+
+/** Starts a timer of the pool `timers`, and tries for one of the pool `mine`. */
+export function startOne(odp, afterNs) {
+  const queue = odp.queue.lookup('timeouts');
+  const timer = odp.timer.alloc(odp.timer.lookupPool('timers'), queue);
+  const time = odp.clock.now() + afterNs;
+  odp.timer.start(timer, odp.timeout.alloc(odp.pool.lookup('packets')), afterNs);
+  try {
+    return { timer, time, refusal: odp.timer.alloc(odp.timer.lookupPool('mine'), queue) };
+  } catch (error) {
+    return { timer, time, refusal: error.message };
+  }
+}
