@@ -57,14 +57,7 @@ export class Packets extends PacketTransmit {
    * ODP, if its user areas are smaller.
    */
   copy(packet: Packet, pool: Pool = this.pool(packet)): Packet | undefined {
-    const len = this.len(packet);
-    this.allocator.checkPoolOf(Kind.Packet, pool);
-    if (len > pool.shape.maxLen || pool.shape.userAreaSize < this.pool(packet).shape.userAreaSize) return undefined;
-    const copy = this.allocFor(this.copy, pool, len);
-    if (copy === undefined) return undefined;
-    this.copyFromPacket(copy, 0, packet, 0, len);
-    this.copyMetadata(copy, packet);
-    return copy;
+    return this.copyFor(this.copy, packet, pool);
   }
 
   /** An independent packet with `len` of the bytes and no metadata, or undefined where `alloc` gives that. */
@@ -180,7 +173,7 @@ export class Packets extends PacketTransmit {
   /** @internal The packet itself if all of it may be changed; otherwise a copy, for which it is given up. */
   unshare(packet: Packet): Packet | undefined {
     if (!this.isShared(packet)) return packet;
-    const copy = this.copy(packet);
+    const copy = this.copyFor(undefined, packet, this.pool(packet));
     if (copy !== undefined) this.free(packet);
     return copy;
   }
@@ -188,6 +181,18 @@ export class Packets extends PacketTransmit {
   /** @internal Allows an empty packet, since a capture may have a record of no bytes. */
   allocAnyLength(pool: Pool, len: number): Packet | undefined {
     return this.allocFor(undefined, pool, len);
+  }
+
+  /** @internal As `copy`. With no `entry`, a leak report looks past the library for the place of the copy. */
+  copyFor(entry: object | undefined, packet: Packet, pool: Pool): Packet | undefined {
+    const len = this.len(packet);
+    this.allocator.checkPoolOf(Kind.Packet, pool);
+    if (len > pool.shape.maxLen || pool.shape.userAreaSize < this.pool(packet).shape.userAreaSize) return undefined;
+    const copy = this.allocFor(entry, pool, len);
+    if (copy === undefined) return undefined;
+    this.copyFromPacket(copy, 0, packet, 0, len);
+    this.copyMetadata(copy, packet);
+    return copy;
   }
 
   private allocFor(entry: object | undefined, pool: Pool, len: number): Packet | undefined {

@@ -123,7 +123,8 @@ class Model {
       change = this.steps[name](entry, entries[second % entries.length], offset, span, len);
       if (name === 'write') return this.splice(entry, ...change);
     } catch (error) {
-      if (error.code !== 'BAD_STATE' || !isShared) throw error;
+      if (error.code === 'BAD_STATE' && isShared) return;
+      throw error;
     }
     if (change) this.splice(entry, ...change);
   }
