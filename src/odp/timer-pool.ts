@@ -42,6 +42,7 @@ export class TimerPool {
     this.index = index;
     this.table = new TimerTable(memory, address, params.numTimers);
     this.timeouts = timeouts === undefined ? undefined : engine.runtime.allocator.pools.get(timeouts);
+    this.timeouts?.users.add(`timer pool "${name}"`);
     this.engine = engine;
     this.words = memory.words;
     this.creator = creator;
@@ -78,6 +79,7 @@ export class TimerPool {
       );
     }
     this.engine.remove(this);
+    this.timeouts?.users.clear();
     this.timeouts?.destroy();
     this.engine.runtime.thread.memory.free(this.table.header * 4, TimerTable.bytesFor(this.params.numTimers));
   }

@@ -53,7 +53,7 @@ export class Pool {
   readonly shape: PoolShape;
   /** @internal */
   readonly storage: PoolStorage;
-  /** @internal This thread's ports that receive into the pool. */
+  /** @internal This thread's ports and timer pools that allocate from it. */
   readonly users = new Set<string>();
   private readonly allocator: Allocator;
 

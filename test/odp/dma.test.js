@@ -47,7 +47,12 @@ test('one source may be read twice', (t) => {
 test('an empty pool makes the session busy, and keeps the source', (t) => {
   const { pool, dma, packets } = setUp(t);
   const packet = packets.from(pool, pattern(100));
-  const taking = (lens, freeSource) => ({ source: [{ packet }], target: [{ allocated: 0 }], allocate: { pool, lens }, freeSource });
+  const taking = (lens, freeSource) => ({
+    source: [{ packet }],
+    target: [{ allocated: 0 }],
+    allocate: { pool, lens },
+    freeSource,
+  });
   const results = dma.transferAll([taking([100], false), taking([100, 200], true), taking([100], false)]);
   t.deepEqual([results.length, pool.stats().inUse], [1, 2]);
   [packet, ...results[0].packets].forEach((each) => packets.free(each));

@@ -3,6 +3,7 @@ import { createOdp, startThreads } from 'odp-emu';
 import { Random } from '../../dist/base/random.js';
 import { instance } from '../support/instance.js';
 
+const PERIODIC = { type: 'freq', numTimers: 1, freqsHz: [1] };
 const times = (count, make) => Array.from({ length: count }, (_, i) => make(i));
 
 function setUp(t, params, { size, ...options } = {}) {
@@ -35,7 +36,10 @@ test('a full queue loses no timeout, keeps their order, and holds up no other qu
   odp.event.free(queue.dequeue());
   startNew(1, 200);
   odp.clock.sleep(1);
-  t.deepEqual(drain(), times(200, (i) => i + 1));
+  t.deepEqual(
+    drain(),
+    times(200, (i) => i + 1),
+  );
   odp.event.free(other.dequeue());
 });
 
@@ -52,7 +56,10 @@ test('timers expire by time, then in the order that they were last set', (t) => 
   model = model.toSorted((a, b) => a.at - b.at);
   for (let now = 1; now <= 50; now++) {
     odp.clock.sleep(1);
-    t.deepEqual(drain(), model.filter(({ at }) => at === now).map(({ value }) => value));
+    t.deepEqual(
+      drain(),
+      model.filter(({ at }) => at === now).map(({ value }) => value),
+    );
   }
 });
 
@@ -102,6 +109,7 @@ test('what ODP leaves undefined throws and names the rule', (t) => {
     [() => timers.alloc(timers.createPool('new', { numTimers: 1 }), queue), /must be started first/],
     [() => timers.createPool('p', { numTimers: 1, maxPending: 1 }), /unknown key "maxPending"/],
     [() => pool.start(), /is started/],
+    [() => odp.pool.lookup(`timeouts of ${timers.createPool('p', PERIODIC).name}`).destroy(), /"p" still uses it/],
     [() => pool.destroy(), /3 of its timers are not freed/],
     [() => queue.destroy(), /a timer has it as its destination/],
   ];

@@ -70,16 +70,18 @@ class Model {
     truncHead: ({ packet }, _, __, ___, len) => this.packets.truncHead(packet, len) && [0, len, 0],
     pushTail: ({ packet, bytes }, _, __, ___, len) => this.packets.pushTail(packet, len) && [bytes.length, 0, len],
     extendTail: ({ packet, bytes }, _, __, ___, len) => this.packets.extendTail(packet, len) && [bytes.length, 0, len],
-    pullTail: ({ packet, bytes }, _, __, ___, len) => this.packets.pullTail(packet, len) && [bytes.length - len, len, 0],
-    truncTail: ({ packet, bytes }, _, __, span) => this.packets.truncTail(packet, span) && [bytes.length - span, span, 0],
+    pullTail: ({ packet, bytes }, _, __, ___, len) =>
+      this.packets.pullTail(packet, len) && [bytes.length - len, len, 0],
+    truncTail: ({ packet, bytes }, _, __, span) =>
+      this.packets.truncTail(packet, span) && [bytes.length - span, span, 0],
     addData: ({ packet }, _, offset, __, len) => this.packets.addData(packet, offset, len) && [offset, 0, len],
     remData: ({ packet }, _, offset, span) => this.packets.remData(packet, offset, span) && [offset, span, 0],
     write: (_, __, offset, span) => [offset, span, span],
     reset: ({ packet, bytes }, _, __, ___, len) => this.packets.reset(packet, len) && [0, bytes.length, len],
     align: ({ packet }, _, offset, span, len) => {
-      if (!this.packets.align(packet, offset, span, 1 << len % 6)) return;
+      if (!this.packets.align(packet, offset, span, 1 << (len % 6))) return;
       const view = this.packets.data(packet, offset);
-      if (view.length < span || view.byteOffset % (1 << len % 6) !== 0) throw new Error('not aligned');
+      if (view.length < span || view.byteOffset % (1 << (len % 6)) !== 0) throw new Error('not aligned');
     },
     move: (entry, other, offset, span) => {
       const len = Math.min(span, other.bytes.length);

@@ -14,7 +14,7 @@ test('sending 32 to a queue with room for 10 and forgetting the rest is a leak o
   queue.enqueueBurst(fillers, odp.packet.allocBurst(pool, 60, fillers, 22));
   const [count, here] = [odp.packet.allocBurst(pool, 60, burst, 32), new Error()];
   t.is(queue.enqueueBurst(burst, count), 10);
-  for (let event; (event = queue.dequeue()); ) odp.event.free(event);
+  for (let event; (event = queue.dequeue());) odp.event.free(event);
   port.close();
   const { message } = t.throws(() => pool.destroy(), { code: 'LEAK' });
   const [summary, ...places] = message.split('\n');
@@ -141,8 +141,14 @@ test('a cache serves allocations without the shared ring, and never exceeds its 
 test('an allocation that cannot be met takes nothing', (t) => {
   const { odp, pool } = instance(t, { pool: { num: 3, len: 100, maxLen: 1000 } });
   const burst = odp.packet.burst(2);
-  t.deepEqual([0, 301, 1001].map((len) => odp.packet.alloc(pool, len)), [undefined, undefined, undefined]);
-  t.deepEqual([0, 1001].map((len) => odp.packet.allocBurst(pool, len, burst, 2)), [-1, -1]);
+  t.deepEqual(
+    [0, 301, 1001].map((len) => odp.packet.alloc(pool, len)),
+    [undefined, undefined, undefined],
+  );
+  t.deepEqual(
+    [0, 1001].map((len) => odp.packet.allocBurst(pool, len, burst, 2)),
+    [-1, -1],
+  );
   t.throws(() => odp.packet.from(pool, pattern(301)), { code: 'EXHAUSTED', message: /no room left for 301 bytes/ });
   t.is(pool.stats().inUse, 0);
   t.is(odp.packet.allocBurst(pool, 200, burst, 2), 1);
@@ -175,7 +181,8 @@ test('bad parameters are named', (t) => {
     [{ num: 1, type: 'event-vector', maxSize: 0 }, /^maxSize/],
     [{ num: 1, initUserArea: 1 }, /^initUserArea must be a function/],
   ];
-  for (const [params, message] of cases) t.throws(() => odp.pool.create('p', params), { code: 'BAD_ARGUMENT', message });
+  for (const [params, message] of cases)
+    t.throws(() => odp.pool.create('p', params), { code: 'BAD_ARGUMENT', message });
   const initUserArea = () => odp.pool.create(7, {});
   t.throws(() => odp.pool.create('p', { num: 1, userAreaSize: 1, initUserArea }), { message: /name must be a string/ });
   t.is(odp.pool.all().length, 1);

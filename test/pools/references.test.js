@@ -16,7 +16,12 @@ const WRITES = {
   copyFromMem: [149, Uint8Array.of(1)],
 };
 const RESHAPES = {
-  ...Object.fromEntries(['push', 'pull', 'extend', 'trunc'].flatMap((verb) => [[`${verb}Head`, [1]], [`${verb}Tail`, [1]]])),
+  ...Object.fromEntries(
+    ['push', 'pull', 'extend', 'trunc'].flatMap((verb) => [
+      [`${verb}Head`, [1]],
+      [`${verb}Tail`, [1]],
+    ]),
+  ),
   ...{ addData: [1, 1], remData: [1, 1], align: [1, 1, 8], split: [1], reset: [1] },
 };
 
@@ -48,7 +53,12 @@ test('a static reference has its own handle, and all else in common', (t) => {
   const { packets, owner } = setUp(t);
   fillMetadata(packets, owner, 3);
   const twin = packets.refStatic(owner);
-  const look = (packet) => [metadataOf(packets, packet), packets.userArea(packet), packets.headroom(packet), packets.tailroom(packet)];
+  const look = (packet) => [
+    metadataOf(packets, packet),
+    packets.userArea(packet),
+    packets.headroom(packet),
+    packets.tailroom(packet),
+  ];
   t.not(twin, owner);
   t.deepEqual(look(twin), look(owner));
   t.deepEqual([packets.hasRef(owner), packets.hasRef(twin), packets.isReferencing(twin)], [true, true, false]);

@@ -45,7 +45,7 @@ class Exercise {
 
   receiveAll() {
     const { odp } = this;
-    for (let event; (event = this.group ? odp.scheduler.schedule() : this.queue.dequeue()) !== undefined; ) {
+    for (let event; (event = this.group ? odp.scheduler.schedule() : this.queue.dequeue()) !== undefined;) {
       const slot = this.slots[odp.timeout.userValue(event)];
       const time = odp.timeout.time(event);
       this.expect(slot.isOut && slot.event === event && slot.timer === odp.timeout.timer(event), 'a wrong timeout');

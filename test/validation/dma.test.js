@@ -133,7 +133,8 @@ const withOptions = test.macro((t, mode, { freeSource = false, allocates = false
   const len = PACKET_LEN / sources.length;
   const tight = odp.pool.create('sources', { num: sources.length, len });
   const made = sources.map((_, i) => packets.from(tight, SOURCE.subarray(i * len, (i + 1) * len)));
-  const cut = (whole, total, count) => times(count, (i) => ({ ...whole, offset: (i * total) / count, len: total / count }));
+  const cut = (whole, total, count) =>
+    times(count, (i) => ({ ...whole, offset: (i * total) / count, len: total / count }));
   const given = allocates ? undefined : packets.from(pool, new Uint8Array(PACKET_LEN));
   const [result] = session.run({
     source: made.flatMap((packet, i) => cut({ packet }, len, sources[i])),

@@ -12,7 +12,11 @@ const BROADCAST = 'ff:ff:ff:ff:ff:ff';
 const eth = (options) => buildFrame().eth(options);
 const udp = (front) => front.udp().payload(24).toBytes();
 const tcp = (front) => front.tcp().payload(24).toBytes();
-const ipsec = (version, protocol) => eth()[version]({ protocol }).payload(Uint8Array.of(59, 4, ...pattern(22))).toBytes();
+const ipsec = (version, protocol) =>
+  eth()
+    [version]({ protocol })
+    .payload(Uint8Array.of(59, 4, ...pattern(22)))
+    .toBytes();
 const fragments = eth().ipv4().udp().payload(100).toFragments(64);
 const RECORD_ROUTE_AND_NOP = Uint8Array.of(7, 7, 4, 0, 0, 0, 0, 1);
 

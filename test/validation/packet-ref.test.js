@@ -32,7 +32,35 @@ function same(a, b) {
   return a.length === b.length;
 }
 
-const sameMetadata = (a, b) => same(Object.values(a), Object.values(b));
+function sameMetadata(a, b) {
+  // Spelt out, since a loop over the keys took a fifth of this file's time.
+  return (
+    a.flags === b.flags &&
+    a.input === b.input &&
+    a.userValue === b.userValue &&
+    a.userFlag === b.userFlag &&
+    a.l2Offset === b.l2Offset &&
+    a.l3Offset === b.l3Offset &&
+    a.l4Offset === b.l4Offset &&
+    a.payloadOffset === b.payloadOffset &&
+    a.l2Type === b.l2Type &&
+    a.l3Type === b.l3Type &&
+    a.l4Type === b.l4Type &&
+    a.l3Checksum === b.l3Checksum &&
+    a.l4Checksum === b.l4Checksum &&
+    a.flowHash === b.flowHash &&
+    a.timestamp === b.timestamp &&
+    a.color === b.color &&
+    a.dropEligible === b.dropEligible &&
+    a.shaperLenAdjust === b.shaperLenAdjust &&
+    a.mark === b.mark &&
+    a.lso === b.lso &&
+    a.agingNs === b.agingNs &&
+    a.completion === b.completion &&
+    a.dontFree === b.dontFree &&
+    a.protoStats === b.protoStats
+  );
+}
 
 function must(condition, what) {
   if (!condition) throw new Error(what);
@@ -56,21 +84,23 @@ class Bench {
   look(packet, metadata = metadataOf(this.packets, packet)) {
     const { packets } = this;
     const segments = packets.segments(packet);
-    const [bytes, addresses] = [[], []];
+    const bytes = new Array(packets.len(packet));
+    const addresses = new Array(bytes.length);
+    let len = 0;
     for (const segment of segments) {
       const { length, byteOffset } = segment;
       must(length > 0, 'a segment is empty');
-      for (let i = 0; i < length; i++) {
-        bytes.push(segment[i]);
-        addresses.push(byteOffset + i);
+      for (let i = 0; i < length; i++, len++) {
+        bytes[len] = segment[i];
+        addresses[len] = byteOffset + i;
       }
     }
-    must(bytes.length === packets.len(packet) && segments.length === packets.numSegs(packet), 'the lengths disagree');
+    must(len === packets.len(packet) && segments.length === packets.numSegs(packet), 'the lengths disagree');
     const area = packets.userArea(packet);
     return {
       bytes,
       addresses,
-      len: bytes.length,
+      len,
       lengths: segments.map((segment) => segment.length),
       headroom: packets.headroom(packet),
       tailroom: packets.tailroom(packet),
@@ -106,7 +136,10 @@ class Bench {
     const { packets, pool } = this;
     const packet = packets.alloc(pool, SEGMENT);
     for (let i = 1; i < segments; i++) packets.concat(packet, packets.alloc(pool, SEGMENT));
-    must(packets.numSegs(packet) === segments && !packets.hasRef(packet) && !packets.isReferencing(packet), 'not plain');
+    must(
+      packets.numSegs(packet) === segments && !packets.hasRef(packet) && !packets.isReferencing(packet),
+      'not plain',
+    );
     this.write(packet, 0, segments * SEGMENT);
     fillMetadata(packets, packet, seed);
     return packet;
@@ -135,8 +168,12 @@ class Bench {
   trial(variant, action) {
     const made = this.make(variant);
     const [packet, partner] = made;
-    const metadata = this.known.get(variant) ?? made.map((each) => metadataOf(this.packets, each));
-    this.known.set(variant, metadata);
+    if (!this.known.has(variant))
+      this.known.set(
+        variant,
+        made.map((each) => metadataOf(this.packets, each)),
+      );
+    const metadata = this.known.get(variant);
     const partnerBefore = partner && this.look(partner, metadata[1]);
     if (action(packet, this.look(packet, metadata[0])) !== true) this.packets.free(packet);
     if (partner) this.mustBeAsBefore(partner, partnerBefore);
@@ -238,13 +275,19 @@ test('test_pull_head: by every length', onVariants, MUTABLE, everyLength, shrink
 test('test_trunc_tail: by every length', onVariants, MUTABLE, everyLength, shrink('truncTail'));
 test('test_pull_tail: by every length', onVariants, MUTABLE, everyLength, shrink('pullTail'));
 
-test('test_reset_meta: layout and roles stay', onVariants, [...MUTABLE, 'referenced'], once, (bench, packet, before) => {
-  const roles = () => [bench.packets.hasRef(packet), bench.packets.isReferencing(packet)];
-  const rolesBefore = roles();
-  bench.packets.resetMeta(packet);
-  bench.mustBeAsBefore(packet, { ...before, metadata: DEFAULT_METADATA });
-  must(same(roles(), rolesBefore), 'its role changed');
-});
+test(
+  'test_reset_meta: layout and roles stay',
+  onVariants,
+  [...MUTABLE, 'referenced'],
+  once,
+  (bench, packet, before) => {
+    const roles = () => [bench.packets.hasRef(packet), bench.packets.isReferencing(packet)];
+    const rolesBefore = roles();
+    bench.packets.resetMeta(packet);
+    bench.mustBeAsBefore(packet, { ...before, metadata: DEFAULT_METADATA });
+    must(same(roles(), rolesBefore), 'its role changed');
+  },
+);
 
 function checkCopy(bench, copy, bytes, metadata) {
   const { packets } = bench;
@@ -273,26 +316,38 @@ test('test_copy_part: of every span', onVariants, ALL_ROLES, once, (bench, packe
 
 const mutableVariants = variantsOf(MUTABLE);
 
-test('test_concat: of every pair', onVariants, MUTABLE, () => mutableVariants, (bench, packet, before, variant) => {
-  bench.trial(variant, (source, added) => {
-    must(bench.packets.concat(packet, source), 'it failed');
-    const after = bench.lookAfter(packet, before);
-    must(same(after.bytes, before.bytes.concat(added.bytes)), 'the bytes are wrong');
-    must(same(after.addresses, before.addresses.concat(added.addresses)), 'bytes moved');
-    return true;
-  });
-});
+test(
+  'test_concat: of every pair',
+  onVariants,
+  MUTABLE,
+  () => mutableVariants,
+  (bench, packet, before, variant) => {
+    bench.trial(variant, (source, added) => {
+      must(bench.packets.concat(packet, source), 'it failed');
+      const after = bench.lookAfter(packet, before);
+      must(same(after.bytes, before.bytes.concat(added.bytes)), 'the bytes are wrong');
+      must(same(after.addresses, before.addresses.concat(added.addresses)), 'bytes moved');
+      return true;
+    });
+  },
+);
 
-test('test_split: at every offset', onVariants, MUTABLE, (len) => range(0, len), (bench, packet, before, len) => {
-  const tail = bench.packets.split(packet, len);
-  must((tail === undefined) === (len === 0 || len === before.len), 'the result is wrong');
-  if (tail === undefined) return bench.mustBeAsBefore(packet, before);
-  const [front, back] = [bench.lookAfter(packet, before), bench.look(tail)];
-  must(same(front.addresses, before.addresses.slice(0, len)), 'bytes moved');
-  must(same(front.bytes.concat(back.bytes), before.bytes), 'the bytes are wrong');
-  must(sameMetadata(back.metadata, DEFAULT_METADATA), 'the tail has metadata');
-  bench.packets.free(tail);
-});
+test(
+  'test_split: at every offset',
+  onVariants,
+  MUTABLE,
+  (len) => range(0, len),
+  (bench, packet, before, len) => {
+    const tail = bench.packets.split(packet, len);
+    must((tail === undefined) === (len === 0 || len === before.len), 'the result is wrong');
+    if (tail === undefined) return bench.mustBeAsBefore(packet, before);
+    const [front, back] = [bench.lookAfter(packet, before), bench.look(tail)];
+    must(same(front.addresses, before.addresses.slice(0, len)), 'bytes moved');
+    must(same(front.bytes.concat(back.bytes), before.bytes), 'the bytes are wrong');
+    must(sameMetadata(back.metadata, DEFAULT_METADATA), 'the tail has metadata');
+    bench.packets.free(tail);
+  },
+);
 
 const gaps = (len) => spans(len, () => true);
 const cuts = (len) => spans(len, (offset, size) => offset + size <= len && size < len);

@@ -378,7 +378,12 @@ check('packet_test_copy', 'whole, in part, and within a packet', ({ t, odp, pool
   }
   packets.copyFromPacket(short, 0, short, LEN - 64, 64);
   packets.copyFromPacket(short, LEN - 25, short, LEN - 40, 20);
-  holds(short, SHORT.slice().copyWithin(0, LEN - 64).copyWithin(LEN - 25, LEN - 40, LEN - 20));
+  holds(
+    short,
+    SHORT.slice()
+      .copyWithin(0, LEN - 64)
+      .copyWithin(LEN - 25, LEN - 40, LEN - 20),
+  );
 });
 
 check('packet_test_copydata', 'bytes move to and from memory and packets', (given) => {
@@ -398,22 +403,26 @@ check('packet_test_copydata', 'bytes move to and from memory and packets', (give
   free(half, longHalf);
 });
 
-check('packet_test_concatsplit', 'split undoes concat, and concat split', ({ t, packets, short, long, holds, free }) => {
-  t.true(packets.concat(short, packets.copy(short)));
-  holds(short, join(SHORT, SHORT));
-  const second = packets.split(short, LEN);
-  t.not(start(packets, second), start(packets, short));
-  holds(short, SHORT);
-  holds(second, SHORT);
-  free(second);
-  for (const cuts of [[LONG_LEN / 2], [LONG_LEN / 2, LONG_LEN / 4, LONG_LEN / 8], [40_001, 20_003, 1]]) {
-    const tails = cuts.map((cut) => packets.split(long, cut));
-    holds(long, LONG.subarray(0, cuts.at(-1)));
-    tails.forEach((tail, i) => holds(tail, LONG.subarray(cuts[i], cuts[i - 1])));
-    t.true(tails.reverse().every((tail) => packets.concat(long, tail)));
-    holds(long, LONG);
-  }
-});
+check(
+  'packet_test_concatsplit',
+  'split undoes concat, and concat split',
+  ({ t, packets, short, long, holds, free }) => {
+    t.true(packets.concat(short, packets.copy(short)));
+    holds(short, join(SHORT, SHORT));
+    const second = packets.split(short, LEN);
+    t.not(start(packets, second), start(packets, short));
+    holds(short, SHORT);
+    holds(second, SHORT);
+    free(second);
+    for (const cuts of [[LONG_LEN / 2], [LONG_LEN / 2, LONG_LEN / 4, LONG_LEN / 8], [40_001, 20_003, 1]]) {
+      const tails = cuts.map((cut) => packets.split(long, cut));
+      holds(long, LONG.subarray(0, cuts.at(-1)));
+      tails.forEach((tail, i) => holds(tail, LONG.subarray(cuts[i], cuts[i - 1])));
+      t.true(tails.reverse().every((tail) => packets.concat(long, tail)));
+      holds(long, LONG);
+    }
+  },
+);
 
 check('packet_test_concat_small', 'a packet is built from single bytes', ({ t, pool, packets, holds, free }) => {
   const packet = packets.from(pool, [SHORT[0]]);

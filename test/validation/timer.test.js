@@ -353,7 +353,7 @@ const PERIODIC = {
 /** Cancels a periodic timer and acknowledges what is left, of which only the last may say that it is. */
 function windDown(t, { odp, timers, next }, timer) {
   t.true(timers.cancelPeriodic(timer));
-  for (let isLast = false; !isLast; ) {
+  for (let isLast = false; !isLast;) {
     const timeout = next(10 * MS);
     t.true(odp.timeout.isPeriodic(timeout));
     t.true(odp.timeout.userArea(timeout).every((byte) => byte === 0xaa));
@@ -369,7 +369,10 @@ function keepsFrequency(t, given, pool, params, hz) {
   const start = odp.clock.now();
   timers.startPeriodic(timer);
   const arrivals = times(3, () => !timers.ack(next(Infinity)) && odp.clock.now() - start);
-  t.deepEqual(arrivals, times(3, (i) => Math.round(((i + 1) * 1e9) / hz)));
+  t.deepEqual(
+    arrivals,
+    times(3, (i) => Math.round(((i + 1) * 1e9) / hz)),
+  );
   windDown(t, given, timer);
   timers.free(timer);
 }
