@@ -23,8 +23,8 @@ export class Checker {
   constructor(private readonly memory: SharedMemory) {}
 
   /**
-   * Captures the call stack, once for a whole burst. It is formatted only if it is ever reported. Each frame costs
-   * about half a microsecond, so given the public method that was called, `entry`, it takes that one's caller alone.
+   * Captures the call stack, once for a whole burst. It is formatted only if it is ever reported. Each frame adds
+   * to the cost, so given the public method that was called, `entry`, it takes that one's caller alone.
    */
   captureSite(entry: object | undefined): Site {
     const site = {};

@@ -12,11 +12,8 @@ const BROADCAST = 'ff:ff:ff:ff:ff:ff';
 const eth = (options) => buildFrame().eth(options);
 const udp = (front) => front.udp().payload(24).toBytes();
 const tcp = (front) => front.tcp().payload(24).toBytes();
-const ipsec = (version, protocol) =>
-  eth()
-    [version]({ protocol })
-    .payload(Uint8Array.of(59, 4, ...pattern(22)))
-    .toBytes();
+const IPSEC_HEADER = Uint8Array.of(59, 4, ...pattern(22));
+const ipsec = (ip) => ip.payload(IPSEC_HEADER).toBytes();
 const fragments = eth().ipv4().udp().payload(100).toFragments(64);
 const RECORD_ROUTE_AND_NOP = Uint8Array.of(7, 7, 4, 0, 0, 0, 0, 1);
 
@@ -73,10 +70,10 @@ test('parse_eth_arp', parses, arp, 'eth ethBcast ethMcast arp', undefined);
 test('parse_eth_ipv4_icmp', parses, eth().ipv4().icmp().toBytes(), 'eth ipv4 icmp', 1);
 test('parse_eth_ipv6_icmp', parses, eth().ipv6().icmpv6().toBytes(), 'eth ipv6 icmp', 58);
 test('parse_eth_ipv4_sctp', parses, eth().ipv4().sctp().payload(16).toBytes(), 'eth ipv4 sctp', 132);
-test('parse_eth_ipv4_ipsec_ah', parses, ipsec('ipv4', AH), 'eth ipv4 ipsec', AH);
-test('parse_eth_ipv4_ipsec_esp', parses, ipsec('ipv4', ESP), 'eth ipv4 ipsec', ESP);
-test('parse_eth_ipv6_ipsec_ah', parses, ipsec('ipv6', AH), 'eth ipv6 ipsec', AH);
-test('parse_eth_ipv6_ipsec_esp', parses, ipsec('ipv6', ESP), 'eth ipv6 ipsec', ESP);
+test('parse_eth_ipv4_ipsec_ah', parses, ipsec(eth().ipv4({ protocol: AH })), 'eth ipv4 ipsec', AH);
+test('parse_eth_ipv4_ipsec_esp', parses, ipsec(eth().ipv4({ protocol: ESP })), 'eth ipv4 ipsec', ESP);
+test('parse_eth_ipv6_ipsec_ah', parses, ipsec(eth().ipv6({ protocol: AH })), 'eth ipv6 ipsec', AH);
+test('parse_eth_ipv6_ipsec_esp', parses, ipsec(eth().ipv6({ protocol: ESP })), 'eth ipv6 ipsec', ESP);
 test('parse_mcast_eth_ipv4_udp', parses, udp(multicast4), 'eth ethMcast ipv4 ipMcast udp', 17);
 test('parse_bcast_eth_ipv4_udp', parses, udp(broadcast4), 'eth ethBcast ethMcast ipv4 ipBcast udp', 17);
 test('parse_mcast_eth_ipv6_udp', parses, udp(multicast6), 'eth ethMcast ipv6 ipMcast udp', 17);
