@@ -6,7 +6,7 @@ import { pcapBytes } from '../support/capture-bytes.js';
 import { readAll } from '../support/captures.js';
 import { runCommand } from '../support/command.js';
 import { scratchFolder } from '../support/files.js';
-import { deviceKinds } from '../support/gpu-devices.js';
+import { deviceKinds, modesOf } from '../support/gpu-devices.js';
 import { numberedFrames } from '../support/instance.js';
 import { macswap } from '../support/kernel-references.js';
 
@@ -92,6 +92,34 @@ for (const device of deviceKinds) {
     t.true(received > 0);
   });
 }
+
+for (const device of deviceKinds) {
+  for (const mode of modesOf(device)) {
+    test.serial(`${device}, ${mode}: two workers share the pool and the device, and each reports`, async (t) => {
+      const frames = numberedFrames(500).map((frame) => Buffer.from(frame));
+      const flags = ['-c', '2', '--gpu', 'macswap', '--device', device, '--gpu-mode', mode, '--gpu-batch', '32'];
+      const { status, report, written } = await forward(t, frames, flags);
+      t.deepEqual([status, report.gpu.length, report.gpu[0].packets + report.gpu[1].packets], [0, 2, 500]);
+      frames.forEach(macswap);
+      t.deepEqual(written.frames.sort(Buffer.compare), frames.sort(Buffer.compare));
+    });
+  }
+}
+
+test('a fault in a worker exits 1 with balanced accounts, on either clock', async (t) => {
+  for (const clock of ['real', 'virtual']) {
+    const files = { 'k.js': 'export default (packet) => packet.load8(packet.length);' };
+    const { status, stderr, report } = await forward(
+      t,
+      numberedFrames(8),
+      ['-c', '2', '--clock', clock, '--gpu', 'k.js'],
+      files,
+    );
+    t.is(status, 1);
+    t.regex(stderr, /^odp-emu: out-of-bounds: [^\n]*\n$/);
+    t.like(report, { sent: 0, leaked: 0, warnings: [] });
+  }
+});
 
 test('a virtual run repeats exactly, modelled times included', async (t) => {
   const flags = ['--gpu', 'macswap', '--gpu-mode', 'persistent', '--gpu-batch', '16', '--clock', 'virtual'];

@@ -191,6 +191,18 @@ test('two GPU stages in a row lose nothing, though the second has far smaller ba
   t.deepEqual(await runThrough(odp, pool, stages), swapped(swapped(numberedFrames(8))));
 });
 
+test("with checks, a race between a packet's lanes or on an argument is a fault", (t) => {
+  const races = [
+    ['export const GROUP_SIZE = 2; export default (packet, _table) => packet.store8(0, 1);', 0],
+    ['export default (packet, table) => table.store8(0, packet.length);', new Uint8Array(1)],
+  ];
+  for (const [text, argument] of races) {
+    const rig = offloadRig(t, { kernel: kernelFile(t, text), args: [argument], batch: 2 });
+    rig.feed(numberedFrames(2));
+    t.like(t.throws(rig.settle), { kind: 'race' });
+  }
+});
+
 test('bad options are refused by name', (t) => {
   const { odp } = instance(t);
   const refuses = (options, message) => t.throws(() => gpuStage(odp, { kernel: 'macswap', ...options }), { message });

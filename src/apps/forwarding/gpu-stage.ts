@@ -1,26 +1,24 @@
-import { BroadcastChannel } from 'node:worker_threads';
 import { gpuStage, type DeviceTimeline, type GpuStageOptions, type GpuStageReport } from '../../gpu/index.js';
 import type { Odp, Stage } from '../../index.js';
-
-export interface StageSetup {
-  options: GpuStageOptions;
-  /** The name of the channel on which the command awaits each stage's work. */
-  channel: string;
-}
 
 export interface GpuWork {
   report: GpuStageReport;
   timeline: DeviceTimeline;
 }
 
-export function reportingGpuStage(odp: Odp, { options, channel: name }: StageSetup): Stage {
+const posters = new WeakMap<Odp, (work: GpuWork) => void>();
+
+/** Says where the stage of this thread, or simulated worker, sends its work as it closes. */
+export function gpuProbe(odp: Odp, _options: unknown, post: (work: GpuWork) => void): void {
+  posters.set(odp, post);
+}
+
+export function reportingGpuStage(odp: Odp, options: GpuStageOptions): Stage {
   const stage = gpuStage(odp, options);
   const close = stage.close.bind(stage);
   stage.close = () => {
     close();
-    const channel = new BroadcastChannel(name);
-    channel.postMessage({ report: stage.report(), timeline: stage.timeline() } satisfies GpuWork);
-    channel.close();
+    posters.get(odp)?.({ report: stage.report(), timeline: stage.timeline() });
   };
   return stage;
 }

@@ -1,9 +1,8 @@
-import { BroadcastChannel, receiveMessageOnPort } from 'node:worker_threads';
 import { Option } from 'commander';
 import type { GpuStageOptions } from '../../gpu/index.js';
 import { filesOf, OdpError, plainText } from '../../index.js';
 import { decimalOption, integerOption } from '../options.js';
-import type { GpuWork, StageSetup } from './gpu-stage.js';
+import type { GpuWork } from './gpu-stage.js';
 import type { Feature, Outcome, Plan } from './plan.js';
 
 interface GpuFlags {
@@ -50,11 +49,17 @@ function makeRoom(plan: Plan, { gpuBatch = DEFAULT_BATCH, gpuInFlight = DEFAULT_
   plan.pool.num = Math.max(plan.pool.num, Math.min(2 * held, MAX_POOL_PACKETS));
 }
 
-/** Each stage posts its work as it closes, from whichever thread it ran on. */
-function collect(channel: BroadcastChannel): GpuWork[] {
-  const all = [];
-  for (let item; (item = receiveMessageOnPort(channel as never));) all.push(item.message as GpuWork);
-  return all;
+function stageOptions(kernel: string, flags: GpuFlags): GpuStageOptions {
+  return {
+    kernel,
+    device: flags.device,
+    deviceIndex: flags.gpuIndex,
+    mode: flags.gpuMode,
+    batch: flags.gpuBatch ?? DEFAULT_BATCH,
+    inFlight: flags.gpuInFlight ?? DEFAULT_IN_FLIGHT,
+    timeoutNs: flags.gpuTimeoutUs && Math.round(flags.gpuTimeoutUs * 1000),
+    timeline: flags.timeline !== undefined,
+  };
 }
 
 function addToOutcome(outcome: Outcome, work: GpuWork[]): void {
@@ -74,40 +79,28 @@ export const gpu: Feature<GpuFlags> = {
     for (const option of options()) command.addOption(option);
   },
 
-  prepare(plan, flags) {
-    const { gpu: kernel, timeline, gpuTimeoutUs } = flags;
+  async prepare(plan, flags) {
+    const { gpu: kernel, timeline } = flags;
     if (kernel === undefined) return refuseWithoutKernel(flags);
-    const channel = new BroadcastChannel(`odp-emu gpu ${process.hrtime.bigint()}`);
-    const setup: StageSetup = {
-      channel: channel.name,
-      options: {
-        kernel,
-        device: flags.device,
-        deviceIndex: flags.gpuIndex,
-        mode: flags.gpuMode,
-        batch: flags.gpuBatch ?? DEFAULT_BATCH,
-        inFlight: flags.gpuInFlight ?? DEFAULT_IN_FLIGHT,
-        timeoutNs: gpuTimeoutUs && Math.round(gpuTimeoutUs * 1000),
-        timeline: timeline !== undefined,
-      },
-    };
+    const [{ gpuProbe }, { writeTimeline }] = await Promise.all([
+      import('./gpu-stage.js'),
+      import('../../gpu/index.js'),
+    ]);
+    const module = new URL('gpu-stage.js', import.meta.url).href;
+    const work: GpuWork[] = [];
+    const receive = (each: GpuWork, worker = 0): void => void (work[worker] = each);
     makeRoom(plan, flags);
-    plan.stages.push({
-      module: new URL('gpu-stage.js', import.meta.url).href,
-      factory: 'reportingGpuStage',
-      options: setup,
-    });
-    if (timeline !== undefined) plan.onOpen.push(({ odp }) => void filesOf(odp).claims.claimOutput(timeline));
-    plan.onClosed.push(async (outcome) => {
-      const work = collect(channel);
-      addToOutcome(outcome, work);
-      if (timeline === undefined) return;
-      const { writeTimeline } = await import('../../gpu/index.js');
+    plan.stages.push({ module, factory: 'reportingGpuStage', options: stageOptions(kernel, flags) });
+    plan.probes.push({ module, factory: 'gpuProbe', receive });
+    plan.onOpen.push(({ odp }) => gpuProbe(odp, undefined, receive));
+    plan.onClosed.push((outcome) => addToOutcome(outcome, work.flat()));
+    if (timeline === undefined) return;
+    plan.onOpen.push(({ odp }) => void filesOf(odp).claims.claimOutput(timeline));
+    plan.onClosed.push(() =>
       writeTimeline(
         timeline,
-        work.map((each) => each.timeline),
-      );
-    });
-    plan.onExit.push(() => channel.close());
+        work.flatMap((each) => each.timeline),
+      ),
+    );
   },
 };

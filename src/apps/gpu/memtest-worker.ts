@@ -40,20 +40,12 @@ function meet(): void {
   clock.waitUntil(latest);
 }
 
-/** A driver's first call may not be safe beside another: PoCL's crashes. */
-function openInTurn(): Device {
-  for (let turn = 0; turn < index; turn++) barrier.wait();
-  return openDevice(flags.device, { ...optionsOf(flags), index, clock });
-}
-
 function awaitOffset({ info }: Device): void {
   if (info.times === 'modelled') clock.waitUntil(clock.now() + offsetNs);
   else Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, offsetNs / 1e6);
 }
 
-/** Its first waits give the devices after this one their turns to open. */
 function runRounds(device: Device): Omit<MemtestResult, 'timeline'> & { origin: number } {
-  for (let turn = index; turn < flags.devices; turn++) barrier.wait();
   const test = new MemoryTest(device, flags.sizeKib * 1024, flags.seed);
   const turns = flags.mixed ? [index === 0, index !== 0] : [true];
   meet();
@@ -76,7 +68,10 @@ function runRounds(device: Device): Omit<MemtestResult, 'timeline'> & { origin: 
 
 function work(): WorkerMessage {
   try {
-    const { origin, timeline, ...result } = using(openInTurn(), runRounds);
+    const { origin, timeline, ...result } = using(
+      openDevice(flags.device, { ...optionsOf(flags), index, clock }),
+      runRounds,
+    );
     // Each real device has its own scale of time, and they all met at `origin`.
     const spans = timeline.spans.map((span) => ({ ...span, start: span.start - origin, end: span.end - origin }));
     return { ...result, timeline: { ...timeline, spans } };

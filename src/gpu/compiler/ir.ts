@@ -42,8 +42,8 @@ export type Expression =
 
 /** Memory that a program can reach. Each region starts on a 16-byte boundary, and is padded to the next. */
 export type Region =
-  /** A launch argument. Two of them may be the same buffer. */
-  | { kind: 'buffer'; name: string; written: boolean }
+  /** A launch argument. Two of them may be the same buffer. If `partitioned`, a byte that one thread writes is out of every other's reach. */
+  | { kind: 'buffer'; name: string; written: boolean; partitioned?: boolean }
   /** One for each block, with undefined contents at first. */
   | { kind: 'shared'; name: string; size: number }
   /** Never written. */

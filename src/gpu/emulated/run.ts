@@ -91,7 +91,11 @@ export class KernelRun implements Contender {
   enter(block: Block, thread: number): void {
     if (block.memories !== this.memories) {
       this.memories = block.memories;
-      this.watched = block.memories.map((it, i) => this.program.regions[i].kind === 'shared' || this.contested.has(it));
+      this.watched = this.program.regions.map((region, i) =>
+        region.kind === 'buffer'
+          ? !region.partitioned && this.contested.has(block.memories[i])
+          : region.kind === 'shared',
+      );
     }
     this.races?.enter(block.index * this.blockSize + thread);
   }

@@ -1,6 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { badArgument, integerIn } from '../../base/validate.js';
 import { compile, readKernel } from '../compiler/compile.js';
+import type { Region } from '../compiler/ir.js';
 import type { Device, DeviceBuffer, Kernel, KernelArgument, Stream } from '../device.js';
 import type { PacketKernel, PacketKernelArgument } from '../kernels/index.js';
 
@@ -21,10 +22,13 @@ export class Job {
   ) {
     const wrapper = readKernel(fileURLToPath(new URL(`wrappers/${wrapperName}.js`, import.meta.url)));
     const program = compile(source, { wrapper, groupSize: device.capabilities.groupSize });
-    const [packets] = program.regions;
+    const [packets, lists] = program.regions as (Region & { kind: 'buffer' })[];
+    // The wrapper gives each packet and each verdict to one group, so the emulator need not look for races there.
+    packets.partitioned = program.groupSize === 1;
+    lists.partitioned = wrapperName === 'launch';
     this.kernel = device.load(program);
     this.minLength = source.constants.get('MIN_LENGTH') ?? 0;
-    this.writesPackets = packets.kind === 'buffer' && packets.written;
+    this.writesPackets = packets.written;
     this.stream = device.createStream();
     this.args = args.map((given, i) => {
       const { name, kind } = source.parameters[i + 1];
