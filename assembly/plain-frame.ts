@@ -33,7 +33,8 @@ export function plainHeaders(descriptor: usize): i32 {
     protocol = load<u8>(ip, Ip4.Protocol);
   } else {
     const length = swap16(load<u16>(ip, Ip6.PayloadLength));
-    if (type !== swap16(EtherType.Ipv6) || load<u8>(ip) >> 4 !== 6 || length === 0 || Ip6.Size + length > room) return 0;
+    if (type !== swap16(EtherType.Ipv6) || load<u8>(ip) >> 4 !== 6 || length === 0 || Ip6.Size + length > room)
+      return 0;
     found = l3;
     l4 = l3 + Ip6.Size;
     protocol = load<u8>(ip, Ip6.Next);

@@ -130,6 +130,11 @@ export class Port {
     return (this.driver.held ?? 0) + (this.madeTransmitter?.held ?? 0);
   }
 
+  /** Whether frames wait in this thread's transmit rings, where another thread's could overtake them. */
+  get isBehind(): boolean {
+    return this.diverts && this.transmitter.held > 0;
+  }
+
   /** Whether some of those will leave by themselves, given time. */
   get draining(): boolean {
     return (this.driver.draining ?? false) || (this.flowControl?.willResume === true && this.transmitter.held > 0);
