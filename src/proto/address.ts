@@ -3,7 +3,11 @@ import { badArgument } from '../base/validate.js';
 import { read16, read32 } from './wire.js';
 
 const HEX_DIGITS = '0123456789abcdef';
-const IPV4_FORM = /^((25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)(\.(?!$)|$)){4}$/;
+const IPV4_FORM = new RegExp(
+  `^${Array(4)
+    .fill(String.raw`(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)`)
+    .join('[.]')}$`,
+);
 const MAC_FORMS = /^[\da-f]{1,2}([:-][\da-f]{1,2}){5}$|^[\da-f]{4}(\.?[\da-f]{4}){2}$/i;
 
 /** Two hex digits for each byte from `start` up to `end`. */
@@ -29,9 +33,11 @@ export function formatMac(bytes: Uint8Array, at = 0): string {
 
 /** Reads `192.0.2.1` into four bytes. `what` names it in the error. */
 export function parseIpv4(text: string, what = 'an IPv4 address'): Uint8Array {
-  const typed = String(text).trim();
-  if (!IPV4_FORM.test(typed)) throw badArgument(what, 'four numbers up to 255, like 192.0.2.1', text);
-  return Uint8Array.from(typed.split('.'), Number);
+  const parts = IPV4_FORM.exec(String(text).trim());
+  if (!parts) throw badArgument(what, 'four numbers up to 255, like 192.0.2.1', text);
+  const address = new Uint8Array(4);
+  for (let i = 0; i < 4; i++) address[i] = Number(parts[i + 1]);
+  return address;
 }
 
 /** Writes the four bytes at `at` as `192.0.2.1`. */
