@@ -8,3 +8,4 @@ export * from './port';
 export * from './capture';
 export * from './offload';
 export * from './parse';
+export * from './insert-checksums';
