@@ -1,5 +1,5 @@
 import type { Burst } from '../pools/burst.js';
-import { clearExtras } from '../pools/descriptors.js';
+import { clearExtras, descriptorOf } from '../pools/descriptors.js';
 import type { Packet } from '../pools/handles.js';
 import { Field, State, Unset } from '../pools/layout.js';
 import type { Packets } from '../pools/packets.js';
@@ -66,7 +66,7 @@ export class InputInspector {
     for (let i = 0; i < received; i++) {
       const packet = burst.get(i);
       const isOwn = packets.pool(packet) === port.pool && !packets.isShared(packet);
-      const adopted = isOwn ? packet : packets.copy(packet, port.pool);
+      const adopted = isOwn ? packet : packets.copyFor(undefined, packet, port.pool);
       if (adopted === undefined) {
         queue.uncount(packet);
         queue.counters.add(Stat.Discards, 1);
@@ -83,7 +83,7 @@ export class InputInspector {
   private forget(burst: Burst, count: number): void {
     const { words } = this.packets;
     for (let i = 0; i < count; i++) {
-      const head = this.packets.descriptor(burst.get(i));
+      const head = descriptorOf(burst.handles[i]);
       clearExtras(words, head);
       words[head + Field.State] &= ~Attention.SendersMetadata;
     }
@@ -113,7 +113,7 @@ export class InputInspector {
     const seconds = (clock.epochSeconds + carried) | 0;
     const nanos = (elapsed - carried * 1e9) | 0;
     for (let i = 0; i < count; i++) {
-      const head = this.packets.descriptor(burst.get(i));
+      const head = descriptorOf(burst.handles[i]);
       if (words[head + Field.Number] !== 0 && words[head + Field.Nanos] !== Unset.Time) continue;
       words[head + Field.Seconds] = seconds;
       words[head + Field.Nanos] = nanos;

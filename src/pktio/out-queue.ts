@@ -3,7 +3,6 @@ import type { Burst } from '../pools/burst.js';
 import type { Packet } from '../pools/handles.js';
 import { State } from '../pools/layout.js';
 import { checkLsoOptions, type LsoOptions } from '../pools/packet-transmit.js';
-import type { LsoSource } from './offload/transmitter.js';
 import { Length, PortQueue } from './port-queue.js';
 import { Stat } from './stats.js';
 
@@ -28,7 +27,9 @@ export class OutQueue extends PortQueue {
     this.checkCall(burst, count);
     if (!settings.config.lso) throw new OdpError('BAD_STATE', `sendLso needs lso configured on ${settings.name}`);
     if (options !== undefined) checkLsoOptions(options);
-    return started && count > 0 ? this.divert(burst, count, options ?? 'packets') : 0;
+    if (!started || count === 0) return 0;
+    this.checkHandles(burst, count);
+    return this.port.transmitter.send(this, burst, count, options ?? 'packets');
   }
 
   /** @internal */
@@ -66,16 +67,17 @@ export class OutQueue extends PortQueue {
 
   private sendUnusual(burst: Burst, count: number): number {
     const { port, routines } = this;
-    if (port.diverts) return this.divert(burst, count, undefined);
     this.checkHandles(burst, count);
-    if ((this.talliedStates & State.HasTransmitOptions) !== 0) return this.divert(burst, count, undefined);
+    const states = this.talliedStates;
+    if (states & State.HasTransmitOptions) return port.transmitter.send(this, burst, count, undefined);
     const fitting = routines.measurePackets(burst.address, count, port.maxLen);
-    return fitting === 0 ? -1 : this.accept(burst, fitting);
-  }
-
-  private divert(burst: Burst, count: number, lso: LsoSource): number {
-    this.checkHandles(burst, count);
-    return this.port.transmitter.send(this, burst, count, lso);
+    if (fitting === 0) return -1;
+    if (port.diverts && (states & State.Shared || !port.transmitter.clearToPass(burst, fitting))) {
+      return port.transmitter.send(this, burst, fitting, undefined);
+    }
+    const sent = this.transmit(burst, fitting);
+    port.account.accepted += sent;
+    return sent;
   }
 
   private checkHandles(burst: Burst, count: number): void {

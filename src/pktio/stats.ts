@@ -11,7 +11,6 @@ export const enum Stat {
   PauseFrames,
   L3ChecksumErrors,
   L4ChecksumErrors,
-  ChecksumsInserted,
   SegmentedPackets,
   Segments,
   Aged,
@@ -50,7 +49,6 @@ export interface PktioExtraStats {
   inL4ChecksumErrors: number;
   inPauseFrames: number;
   outPauseFrames: number;
-  outChecksumsInserted: number;
   /** Packets that were cut, and the frames that they were cut into. */
   outSegmentedPackets: number;
   outSegments: number;
@@ -100,7 +98,6 @@ export function extraStats(input: number[], output: number[]): PktioExtraStats {
     inL4ChecksumErrors: input[Stat.L4ChecksumErrors],
     inPauseFrames: input[Stat.PauseFrames],
     outPauseFrames: output[Stat.PauseFrames],
-    outChecksumsInserted: output[Stat.ChecksumsInserted],
     outSegmentedPackets: output[Stat.SegmentedPackets],
     outSegments: output[Stat.Segments],
     outAged: output[Stat.Aged],

@@ -110,7 +110,7 @@ test('a loop pauses itself while its wire is nearly full, and loses nothing', (t
   pktio.configureOutput({ size: 1 });
   pktio.start();
   const frames = numberedFrames(20);
-  t.is(sendFrames(odp, pktio, frames), 15);
+  t.is(frames.filter((frame) => sendFrames(odp, pktio, [frame]) === 1).length, 15);
   odp.clock.sleep(1e9);
   t.is(pktio.stats().outPackets, 14);
   t.deepEqual(receiveFrames(odp, pktio), frames.slice(0, 15));

@@ -227,18 +227,43 @@ test('faulty packets are flagged, or dropped for the protocols chosen, and count
   t.like(pktio.extraStats(), { inL3ChecksumErrors: 1, inL4ChecksumErrors: 2 });
 });
 
-test("a port's fast parser agrees with the full one, whichever byte is changed and wherever the frame ends", (t) => {
-  const { odp, pktio, send, packets } = loop(t, {}, { checks: false });
+/** Common frames, with each byte in turn changed or made the last. */
+function damagedFrames() {
   const fronts = [buildFrame(), buildFrame().vlan()].flatMap((front) => [front.ipv4(), front.ipv6()]);
   const bases = fronts
     .flatMap((ip) => [ip.udp({ dstPort: 0x1100 }), ip.tcp()])
     .map((frame) => frame.payload(8).toBytes());
-  const frames = bases.flatMap((base) =>
+  return bases.flatMap((base) =>
     [...base.keys()].flatMap((at) => [
       base.slice(0, at + 1),
       ...[0, 6, 0x20, 0x46, 0x94, 0xff].map((value) => base.with(at, value)),
     ]),
   );
+}
+
+test('checksums come out the same for a whole burst as for packets that ask one by one', (t) => {
+  const frames = [...damagedFrames(), buildFrame().ipv4().tcp().payload(new Uint8Array(65000).fill(0xff)).toBytes()];
+  const [inBursts, oneByOne] = [true, 'on-request'].map((way) => {
+    const insertChecksums = { ipv4: way, udp: way, tcp: way, sctp: way };
+    const { send, receive, packets } = loop(t, { parser: 'none', insertChecksums }, { checks: false, pool: { num: 32, len: 66000 } });
+    const ask = (packet) => {
+      packets.setL3ChecksumInsert(packet, true);
+      packets.setL4ChecksumInsert(packet, true);
+    };
+    const results = [];
+    for (let i = 0; i < frames.length; i += 32) {
+      send(frames.slice(i, i + 32), way === true ? undefined : ask);
+      results.push(...receive().map((frame) => Buffer.from(frame).toString('hex')));
+    }
+    return results;
+  });
+  t.is(inBursts.length, frames.length);
+  t.deepEqual(inBursts.filter((frame, i) => frame !== oneByOne[i]), []);
+});
+
+test("a port's fast parser agrees with the full one, whichever byte is changed and wherever the frame ends", (t) => {
+  const { odp, pktio, send, packets } = loop(t, {}, { checks: false });
+  const frames = damagedFrames();
   const burst = odp.packet.burst(1);
   const differing = [...frames, buildFrame().ipv4().udp().payload(1473).toBytes()].filter((frame) => {
     send([frame]);

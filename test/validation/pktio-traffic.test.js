@@ -203,11 +203,14 @@ onEveryLink('pktio_test_event_queue_statistics_counters', (t, bench) => {
 });
 
 onEveryPort('pktio_test_extra_stats', (t, bench) => {
-  const link = bench.connect({ config: { insertChecksums: { ipv4: true, udp: true } } });
-  const before = link.tx.extraStats();
+  let profile;
+  const beforeStart = (pktio) => (profile = pktio.createLsoProfile({ proto: 'custom' }));
+  const { tx, burst } = bench.connect({ config: { lso: true }, beforeStart });
+  const before = tx.extraStats();
   t.deepEqual(new Set(Object.values(before)), new Set([0]));
-  link.send(bench.packets(uniqueFrames(3)));
-  t.deepEqual(link.tx.extraStats(), { ...before, outChecksumsInserted: 6 });
+  burst.set(0, bench.packets(uniqueFrames(1, { length: 314 }))[0]);
+  tx.outQueues[0].sendLso(burst, 1, { profile, payloadOffset: 14, maxPayloadLen: 100 });
+  t.deepEqual(tx.extraStats(), { ...before, outSegmentedPackets: 1, outSegments: 3 });
 });
 
 const NETWORK_FLAGS = ['eth', 'vlan', 'vlanQinq', 'arp', 'ipv4', 'ipv6', 'icmp', 'tcp', 'udp', 'sctp', 'error'];

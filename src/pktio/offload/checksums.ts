@@ -1,3 +1,4 @@
+import type { Burst } from '../../pools/burst.js';
 import type { Packet } from '../../pools/handles.js';
 import type { Packets } from '../../pools/packets.js';
 import { Request } from '../../pools/transmit-options.js';
@@ -6,6 +7,10 @@ import { checksumOffset, writeIpv4Checksum, writeL4Checksum } from '../../proto/
 import { Check, Flag } from '../../proto/parse.js';
 import { IpProtocol, read16, Udp, write16 } from '../../proto/wire.js';
 import { FrameWindow } from './frame-window.js';
+
+interface ChecksumRoutines {
+  insertPlainChecksums(burst: number, from: number, count: number, ipv4: boolean, udp: boolean, tcp: boolean): number;
+}
 
 const TRANSPORTS = Check.Udp | Check.Tcp | Check.Sctp;
 
@@ -19,9 +24,11 @@ export function wantedChecksums(byDefault: number, requests: number): number {
 /** Writes checksums in outgoing packets. Fragments, snapped frames and malformed headers keep what they have. */
 export class ChecksumWriter {
   private readonly window: FrameWindow;
+  private readonly routines: ChecksumRoutines;
 
   constructor(private readonly packets: Packets) {
     this.window = new FrameWindow(packets);
+    this.routines = packets.allocator.thread.routines();
   }
 
   /** The `Check` bits of the checksums that `insert` could write. */
@@ -35,14 +42,24 @@ export class ChecksumWriter {
     return l3 | (flags & Flag.Udp ? Check.Udp : flags & Flag.Tcp ? Check.Tcp : Check.Sctp);
   }
 
-  /** Inserts those of the `wanted` checksums that the packet has, and returns how many. */
-  insert(packet: Packet, wanted: number): number {
+  /** Inserts those of the `wanted` checksums that the packet has. */
+  insert(packet: Packet, wanted: number): void {
     const { window } = this;
     const checks = this.applicable(packet) & wanted;
     if (checks & Check.Ipv4) writeIpv4Checksum(this.packets.bytes, window.start + window.headers.l3Offset);
     if (checks & TRANSPORTS) this.writeTransport();
     else if (checks !== Check.None) window.commit(window.headers.l4Offset);
-    return (checks & Check.Ipv4 ? 1 : 0) + (checks & TRANSPORTS ? 1 : 0);
+  }
+
+  /** As `insert`, for valid packets that share no bytes. */
+  insertInBurst(burst: Burst, count: number, wanted: number): void {
+    const ipv4 = (wanted & Check.Ipv4) !== 0;
+    const udp = (wanted & Check.Udp) !== 0;
+    const tcp = (wanted & Check.Tcp) !== 0;
+    for (let i = 0; i < count; i++) {
+      i = this.routines.insertPlainChecksums(burst.address, i, count, ipv4, udp, tcp);
+      if (i < count) this.insert(burst.get(i), wanted);
+    }
   }
 
   /** Completes the checksum that a driver marked as partial. Returns false if the mark no longer fits the packet. */

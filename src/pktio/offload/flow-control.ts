@@ -1,4 +1,5 @@
 import { Ring } from '../../base/ring.js';
+import { descriptorOf } from '../../pools/descriptors.js';
 import type { Packet } from '../../pools/handles.js';
 import { Field } from '../../pools/layout.js';
 import { parseMac } from '../../proto/address.js';
@@ -48,6 +49,13 @@ export class FlowControl {
     this.freeSegments = new Ring(thread, port.pool.storage.ring);
   }
 
+  /** Whether any priority is held back. */
+  get isPaused(): boolean {
+    let latest = 0;
+    for (let priority = 0; priority < Priority.Count; priority++) latest = Math.max(latest, this.pausedUntil(priority));
+    return latest > 0 && latest > this.port.runtime.clock.now();
+  }
+
   /** Whether a pause is in force that ends at a known time. */
   get willResume(): boolean {
     const now = this.port.runtime.clock.now();
@@ -70,11 +78,10 @@ export class FlowControl {
   obey(packet: Packet): boolean {
     const { runtime, settings } = this.port;
     const { words, bytes } = runtime.packet;
-    const head = runtime.packet.descriptor(packet);
-    if (words[head + Field.SegLen] < Control.Times) return false;
+    const head = descriptorOf(packet);
     const start = words[head + Field.Data];
+    if (read16(bytes, start + Eth.Type) !== Control.EtherType || words[head + Field.SegLen] < Control.Times) return false;
     const isPfc = settings.config.pauseRx === 'pfc';
-    if (read16(bytes, start + Eth.Type) !== Control.EtherType) return false;
     if (read16(bytes, start + Control.Opcode) !== (isPfc ? Control.Pfc : Control.Pause)) return false;
     if (isPfc && words[head + Field.Len] < Control.End) return false;
     const operand = read16(bytes, start + Control.Operand);

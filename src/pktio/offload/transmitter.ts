@@ -15,7 +15,7 @@ import { Segmenter } from './segmenter.js';
 import { TransmitRing } from './transmit-ring.js';
 
 /** Where a send's LSO options come from: nowhere, each packet, or the call. */
-export type LsoSource = undefined | 'packets' | LsoOptions;
+type LsoSource = undefined | 'packets' | LsoOptions;
 
 /** What `send` returns when this is how its first packet fares. */
 const enum Outcome {
@@ -78,6 +78,18 @@ export class Transmitter {
     }
     this.service();
     return taken > 0 ? taken : outcome;
+  }
+
+  /**
+   * Readies a burst whose packets ask for nothing and share no bytes to go straight to the driver. Returns false if it
+   * has to go through `send`, behind what waits or because of a pause.
+   */
+  clearToPass(burst: Burst, count: number): boolean {
+    const { flowControl, insertedByDefault } = this.port;
+    this.service();
+    if (this.held > 0 || flowControl?.isPaused) return false;
+    if (insertedByDefault !== Check.None) this.checksums.insertInBurst(burst, count, insertedByDefault);
+    return true;
   }
 
   /** Moves on whatever can move now. */
@@ -168,7 +180,7 @@ export class Transmitter {
     if (!segmenter.cut(packet)) return 0;
     const wanted = segmenter.writesChecksums ? Check.None : wantedChecksums(this.port.insertedByDefault, requests);
     for (let i = 0; wanted !== Check.None && i < segmenter.count; i++) {
-      queue.counters.add(Stat.ChecksumsInserted, this.checksums.insert(segmenter.segments[i] as Packet, wanted));
+      this.checksums.insert(segmenter.segments[i] as Packet, wanted);
     }
     queue.counters.add(Stat.SegmentedPackets, 1);
     queue.counters.add(Stat.Segments, segmenter.count);
@@ -184,8 +196,8 @@ export class Transmitter {
     const mustCopy = requests & Request.DontFree || ((wanted !== Check.None || isPartial) && packets.isShared(packet));
     const frame = mustCopy ? packets.copy(packet) : packet;
     if (frame === undefined) return 0;
-    if (isPartial) queue.counters.add(checksums.complete(frame) ? Stat.ChecksumsInserted : Stat.Errors, 1);
-    if (wanted !== Check.None) queue.counters.add(Stat.ChecksumsInserted, checksums.insert(frame, wanted));
+    if (isPartial && !checksums.complete(frame)) queue.counters.add(Stat.Errors, 1);
+    if (wanted !== Check.None) checksums.insert(frame, wanted);
     setRequests(packets.words, packets.descriptor(frame), staysUnfinished);
     this.segmenter.segments[0] = frame;
     return 1;
