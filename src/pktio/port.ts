@@ -130,11 +130,6 @@ export class Port {
     return (this.driver.held ?? 0) + (this.madeTransmitter?.held ?? 0);
   }
 
-  /** Whether frames wait in this thread's transmit rings, where another thread's could overtake them. */
-  get isBehind(): boolean {
-    return this.diverts && this.transmitter.held > 0;
-  }
-
   /** Whether some of those will leave by themselves, given time. */
   get draining(): boolean {
     return (this.driver.draining ?? false) || (this.flowControl?.willResume === true && this.transmitter.held > 0);
@@ -147,6 +142,13 @@ export class Port {
     }
     this.madeTransmitter?.flush();
     this.driver.flush?.();
+  }
+
+  /** Moves on what waits in this thread's transmit rings, and says whether any still does. */
+  staysBehind(): boolean {
+    if (!this.diverts || this.transmitter.held === 0) return false;
+    this.transmitter.service();
+    return this.transmitter.held > 0;
   }
 
   /** Puts another wrapper on top, while the port is not started. */

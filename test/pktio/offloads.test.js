@@ -245,7 +245,11 @@ test('checksums come out the same for a whole burst as for packets that ask one 
   const frames = [...damagedFrames(), buildFrame().ipv4().tcp().payload(new Uint8Array(65000).fill(0xff)).toBytes()];
   const [inBursts, oneByOne] = [true, 'on-request'].map((way) => {
     const insertChecksums = { ipv4: way, udp: way, tcp: way, sctp: way };
-    const { send, receive, packets } = loop(t, { parser: 'none', insertChecksums }, { checks: false, pool: { num: 32, len: 66000 } });
+    const { send, receive, packets } = loop(
+      t,
+      { parser: 'none', insertChecksums },
+      { checks: false, pool: { num: 32, len: 66000 } },
+    );
     const ask = (packet) => {
       packets.setL3ChecksumInsert(packet, true);
       packets.setL4ChecksumInsert(packet, true);
@@ -258,7 +262,10 @@ test('checksums come out the same for a whole burst as for packets that ask one 
     return results;
   });
   t.is(inBursts.length, frames.length);
-  t.deepEqual(inBursts.filter((frame, i) => frame !== oneByOne[i]), []);
+  t.deepEqual(
+    inBursts.filter((frame, i) => frame !== oneByOne[i]),
+    [],
+  );
 });
 
 test("a port's fast parser agrees with the full one, whichever byte is changed and wherever the frame ends", (t) => {

@@ -80,7 +80,8 @@ export class FlowControl {
     const { words, bytes } = runtime.packet;
     const head = descriptorOf(packet);
     const start = words[head + Field.Data];
-    if (read16(bytes, start + Eth.Type) !== Control.EtherType || words[head + Field.SegLen] < Control.Times) return false;
+    if (read16(bytes, start + Eth.Type) !== Control.EtherType || words[head + Field.SegLen] < Control.Times)
+      return false;
     const isPfc = settings.config.pauseRx === 'pfc';
     if (read16(bytes, start + Control.Opcode) !== (isPfc ? Control.Pfc : Control.Pause)) return false;
     if (isPfc && words[head + Field.Len] < Control.End) return false;
