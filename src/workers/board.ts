@@ -58,6 +58,11 @@ export class Board {
 
   raiseStamp(): void {
     Atomics.add(this.words, Word.Stamp, 1);
+  }
+
+  /** For the main thread. Workers leave each other to their naps: waking at every round made two slower than one. */
+  wakeWorkers(): void {
+    this.raiseStamp();
     if (Atomics.load(this.words, Word.Sleepers) > 0) Atomics.notify(this.words, Word.Stamp);
   }
 
@@ -82,7 +87,7 @@ export class Board {
 
   showTold(worker: number): void {
     Atomics.add(this.words, lineOf(worker) + Word.Told, 1);
-    this.raiseStamp();
+    this.wakeWorkers();
   }
 
   showObeyed(worker: number): void {
@@ -125,6 +130,6 @@ export class Naps {
   }
 
   next(): number {
-    return (this.ns = Math.min(this.ns * 1.5 + 20_000, 4_000_000));
+    return (this.ns = Math.min(this.ns * 1.5 + 50_000, 4_000_000));
   }
 }

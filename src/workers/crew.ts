@@ -19,9 +19,17 @@ export class Switchboard {
     this.inputs = books.ingress.routes.flatMap(({ pktio }) => relayOf(pktio) ?? []);
   }
 
-  serve(): boolean {
+  /** Moves up to `bursts` bursts each way through each relay, and says whether anything moved. */
+  serve(bursts: number): boolean {
+    const fired = this.books.runtime.clock.runDue();
+    let done = 0;
+    while (done < bursts && this.serveOnce()) done++;
+    return done > 0 || fired;
+  }
+
+  private serveOnce(): boolean {
     const { relays, inputs } = this;
-    let moved = this.books.runtime.clock.runDue();
+    let moved = false;
     for (let i = 0; i < relays.length; i++) moved = relays[i].push() || moved;
     for (let i = 0; i < inputs.length && this.receiving; i++) moved = inputs[i].pull() || moved;
     return moved;

@@ -72,7 +72,7 @@ export class SimulatedTeam implements Team {
   }
 
   step(): boolean {
-    const served = this.host.serveRelays();
+    const served = this.host.serveRelays(1);
     const moved = this.actAny(true) || served || (!this.lingers() && this.actAny(false));
     if (this.failure) throw this.failure.error;
     if (!moved) for (const { clock } of this.members) clock.passOnNextEvent();
@@ -172,7 +172,7 @@ export class SimulatedTeam implements Team {
   /** The acting worker waits for an earlier ordered context, so the others go on. */
   private whileWaiting(tries: number): void {
     const unparked = this.active.filter(({ worker }) => worker.keeper.retry()).length > 0;
-    const moved = this.actAny(false) || this.host.serveRelays() || unparked;
+    const moved = this.actAny(false) || this.host.serveRelays(1) || unparked;
     if (this.failure) throw this.failure.error;
     this.fruitlessWaits = moved || tries === 0 ? 0 : this.fruitlessWaits + 1;
     if (this.fruitlessWaits < MOST_FRUITLESS_WAITS) return;

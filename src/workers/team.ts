@@ -3,8 +3,8 @@ import type { Command, Snapshot } from './pipeline-worker.js';
 
 /** What a team calls on the main thread. */
 export interface TeamHost {
-  /** Moves packets through the relays, and says whether any moved. */
-  serveRelays(): boolean;
+  /** Moves up to `bursts` bursts through each relay, and says whether anything moved. */
+  serveRelays(bursts: number): boolean;
   /** Whether input from files is still to come. */
   expectsInput(): boolean;
   receiveProbe(probe: number, data: unknown, worker: number): void;

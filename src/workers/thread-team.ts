@@ -13,6 +13,8 @@ import type { LoopSetup, News } from './worker-loop.js';
 const LOOP_MODULE = fileURLToPath(new URL('worker-loop.js', import.meta.url));
 /** After a failure, how long the other workers get to answer. One may be waiting for a lock that will never be free. */
 const GRACE_MS = 2000;
+/** Waking the workers is a system call, which costs as much as several bursts. */
+const BURSTS_PER_WAKE = 32;
 
 interface Member {
   thread: WorkerThread;
@@ -79,8 +81,8 @@ export class ThreadTeam implements Team {
     this.throwFailure();
     const { stamp } = this.standstill;
     this.standsStill = this.board.readStandstill(this.standstill);
-    if (!this.host.serveRelays()) return this.standstill.stamp !== stamp;
-    this.board.raiseStamp();
+    if (!this.host.serveRelays(BURSTS_PER_WAKE)) return this.standstill.stamp !== stamp;
+    this.board.wakeWorkers();
     this.naps.reset();
     return true;
   }

@@ -136,7 +136,7 @@ export async function startWorkers(odp: Odp, options: WorkersOptions): Promise<W
   };
   const switchboard = new Switchboard(books);
   const host: TeamHost = {
-    serveRelays: () => switchboard.serve(),
+    serveRelays: (bursts) => switchboard.serve(bursts),
     expectsInput: () => switchboard.receiving && books.ingress.files.length > 0 && !books.ingress.filesEnded,
     receiveProbe: (probe, data, worker) => probes[probe].receive(data, worker),
   };

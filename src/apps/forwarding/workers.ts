@@ -79,6 +79,7 @@ export const workers: Feature<WorkerFlags> = {
     // A file has one queue until it is given to workers, so `-q` is theirs to apply.
     const queues = plan.ports[0]?.input.num;
     if (count === 1 && flags.groups === 0) return;
+    plan.loopFrames *= count;
     for (const { input } of plan.ports) delete input.num;
     plan.makeEngine = async (session) => {
       const { odp, ports } = session;
