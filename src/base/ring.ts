@@ -52,6 +52,11 @@ export class Ring {
     return this.capacity - ((words[ring + RingField.ProducerHead] - words[ring + RingField.ConsumerTail]) | 0);
   }
 
+  /** The position in `words` of a lock for producers that must be sure of `room`. The ring itself never takes it. */
+  get producerLock(): number {
+    return (this.address >> 2) + RingField.ProducerTail + 1;
+  }
+
   push(source: number, count: number): number {
     return this.routines.ringPush(this.address, source, count);
   }

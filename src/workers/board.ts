@@ -60,7 +60,7 @@ export class Board {
     Atomics.add(this.words, Word.Stamp, 1);
   }
 
-  /** For the main thread. Workers leave each other to their naps: waking at every round made two slower than one. */
+  /** For the main thread. Workers leave each other to their naps, which saves a system call in each round. */
   wakeWorkers(): void {
     this.raiseStamp();
     if (Atomics.load(this.words, Word.Sleepers) > 0) Atomics.notify(this.words, Word.Stamp);
