@@ -17,6 +17,7 @@ export * from './pools/index.js';
 export * from './odp/index.js';
 export * from './pktio/index.js';
 export * from './pktio/capture/index.js';
+export * from './pktio/classifier/index.js';
 export * from './replay/index.js';
 
 export { loadStage } from './pipeline/load-stage.js';

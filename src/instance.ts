@@ -12,6 +12,7 @@ import { Timeouts } from './odp/timer-events.js';
 import { Timers } from './odp/timers.js';
 import type { Odp } from './pipeline/odp.js';
 import { Pipeline, type PipelineOptions } from './pipeline/pipeline.js';
+import { Classifier } from './pktio/classifier/classifier.js';
 import { Pktios } from './pktio/pktios.js';
 import { Allocator } from './pools/allocator.js';
 import { Buffers } from './pools/buffers.js';
@@ -51,6 +52,7 @@ export class Instance implements Odp {
   readonly dma: Dmas;
   readonly shm: SharedBlocks;
   readonly pktio: Pktios;
+  readonly classifier: Classifier;
   private readonly pipelines: Pipeline[] = [];
 
   constructor(
@@ -77,6 +79,7 @@ export class Instance implements Odp {
     clock.shared ??= this.timer.engine;
     this.shm = new SharedBlocks(memory);
     this.pktio = new Pktios(this);
+    this.classifier = new Classifier(this, this.pktio);
   }
 
   pipeline(options: PipelineOptions): Pipeline {

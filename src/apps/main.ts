@@ -15,6 +15,7 @@ const APPS: Record<string, { summary: string; load: () => Promise<App> }> = {
   diff: { summary: 'compare two captures, and say what differs', load: () => import('./diff.js') },
   l3fwd: { summary: 'route IPv4 and IPv6 by longest prefix', load: () => import('./l3fwd.js') },
   switch: { summary: 'be a learning Ethernet switch', load: () => import('./switch.js') },
+  classifier: { summary: 'sort input into queues by rules, and count each', load: () => import('./classifier.js') },
   gen: { summary: 'generate traffic, and measure its loss and latency', load: () => import('./gen.js') },
   ping: { summary: 'answer ARP, neighbour discovery and echo requests', load: () => import('./ping.js') },
   dump: { summary: 'print the packets of a capture, or chosen fields', load: () => import('./dump.js') },

@@ -25,6 +25,8 @@ export const enum Root {
   Deliveries,
   DmaEngines,
   Classifier,
+  Classes,
+  Rules,
   ProtoStats,
   ScheduleGroups,
 }

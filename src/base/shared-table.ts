@@ -72,6 +72,18 @@ export class SharedTable<Settings, T> {
     return this.built[index];
   }
 
+  /** Unlike its index, an entry's serial is never another's. It is above 0, and grows with each entry. */
+  serialOf(index: number): number {
+    return this.words[slotOf(index) + Slot.Serial];
+  }
+
+  withSerial(serial: number): T | undefined {
+    for (let index = 0; serial > 0 && index < this.capacity; index++) {
+      if (this.serialOf(index) === serial) return this.get(index);
+    }
+    return undefined;
+  }
+
   all(): T[] {
     return Array.from({ length: this.capacity }, (_, index) => this.get(index)).filter((entry) => entry !== undefined);
   }

@@ -1,10 +1,12 @@
 import type { Runtime } from '../odp/runtime.js';
+import type { Classifier } from '../pktio/classifier/classifier.js';
 import type { Pktios } from '../pktio/pktios.js';
 import type { Pipeline, PipelineOptions } from './pipeline.js';
 
 /** An instance, as one thread sees it. Instances share nothing. */
 export interface Odp extends Runtime {
   readonly pktio: Pktios;
+  readonly classifier: Classifier;
   /** What schedule groups know this thread by. The instance's creator is 0. */
   readonly threadId: number;
   /** Which of how many workers this is. The instance's creator is the first of one. */

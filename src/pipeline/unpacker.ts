@@ -5,6 +5,7 @@ import type { Burst } from '../pools/burst.js';
 import type { Event, Packet, Vector } from '../pools/handles.js';
 
 function vectorSizes({ port, inEventQueues }: Pktio): number[] {
+  if (port.classifies) return [port.classifier.largestVector?.() ?? 0];
   const aggregated = inEventQueues.map((queue) => queue.params.aggregators[0]?.maxSize ?? 0);
   return [port.settings.input?.params.vector?.maxSize ?? 0, ...aggregated];
 }

@@ -52,29 +52,29 @@ export class FlowHash {
     private readonly bits: number,
   ) {}
 
-  /** Signed. */
-  of(packet: Packet): number {
+  /** Signed. The frame starts `skip` bytes into the packet, which has at least as many. */
+  of(packet: Packet, skip = 0): number {
     const { words, bytes, view } = this.packets.memory;
     const head = this.packets.descriptor(packet);
-    const start = words[head + Field.Data];
-    const segLen = words[head + Field.SegLen];
+    const start = words[head + Field.Data] + skip;
+    const segLen = words[head + Field.SegLen] - skip;
     if (isPlainIpv4(view, start, segLen)) {
       const l3 = start + Plain.L3;
       const isWhole = (read16(bytes, l3 + Ip4.Fragment) & Ip4.MoreFragments) === 0;
       const protocol = isWhole ? bytes[l3 + Ip4.Protocol] : IpProtocol.None;
       return hashHeaders(bytes, l3 + Ip4.Source, 4, start + Plain.L4, protocol, this.bits);
     }
-    const len = words[head + Field.Len];
+    const len = words[head + Field.Len] - skip;
     const wireLen = len + words[head + Field.Snapped];
     if (segLen >= Math.min(len, HEADER_BYTES)) return this.ofFrame(bytes, start, segLen, wireLen);
     const headers = this.headers.subarray(0, len);
-    this.packets.copyToMem(packet, 0, headers);
+    this.packets.copyToMem(packet, skip, headers);
     return this.ofFrame(this.headers, 0, headers.length, wireLen);
   }
 
   /** Which of `queues` queues the packet's flow belongs to. */
-  queueOf(packet: Packet, queues: number): number {
-    return (this.of(packet) & 0xffff) % queues;
+  queueOf(packet: Packet, queues: number, skip = 0): number {
+    return (this.of(packet, skip) & 0xffff) % queues;
   }
 
   private ofFrame(bytes: Uint8Array, start: number, length: number, wireLen: number): number {

@@ -25,6 +25,10 @@ export interface InputClassifier {
   room?(): number;
   /** A bit for each VLAN priority whose class is past its back pressure threshold. Asked at each poll under `pauseTx`. */
   congestedPriorities?(): number;
+  /** The most packets in a vector that a class delivers, or 0. */
+  largestVector?(): number;
+  /** Passes on the vectors that wait to fill. */
+  flush?(): void;
 }
 
 /** What a port with the classifier on and no default class does. */

@@ -9,6 +9,7 @@ import { Check, ErrorFlag, Flag, Layer } from '../proto/parse.js';
 import { droppedProtocols } from './config.js';
 import type { InQueue } from './in-queue.js';
 import type { Port } from './port.js';
+import { PortState } from './port-state.js';
 import { Stat } from './stats.js';
 
 interface ParseRoutines {
@@ -25,8 +26,7 @@ export const enum Attention {
 
 /** What a port does to received packets beyond counting them. They come counted, and what is not clean is taken off. */
 export class InputInspector {
-  /** Whether every burst needs it. */
-  readonly isAlwaysNeeded: boolean;
+  private readonly isConfigured: boolean;
   private readonly packets: Packets;
   private readonly routines: ParseRoutines;
   private readonly layer: Layer;
@@ -46,13 +46,18 @@ export class InputInspector {
     this.droppedL4 = droppedProtocols(config, ErrorFlag.AnyL4);
     this.stamps = config.inTimestamps;
     this.obeysPause = config.pauseRx !== 'off';
-    this.isAlwaysNeeded = this.layer !== Layer.None || this.stamps || this.obeysPause;
+    this.isConfigured = this.layer !== Layer.None || this.stamps || this.obeysPause;
+  }
+
+  /** Whether every burst needs it. */
+  get isAlwaysNeeded(): boolean {
+    return this.isConfigured || this.port.state[PortState.Headroom] > 0;
   }
 
   /** `states` is the burst's tally. Returns how many packets are left, at the front of `burst`. */
   inspect(queue: InQueue, burst: Burst, received: number, states: number): number {
     let count = received;
-    if (states & Attention.Foreign) count = this.adopt(queue, burst, count);
+    if (states & Attention.Foreign || this.port.state[PortState.Headroom] > 0) count = this.adopt(queue, burst, count);
     if (states & Attention.SendersMetadata && this.port.device.capabilities.loopsBack) this.forget(burst, count);
     if (this.obeysPause) count = this.takePauseFrames(queue, burst, count);
     if (this.stamps) this.stamp(burst, count);
@@ -65,7 +70,8 @@ export class InputInspector {
     let count = 0;
     for (let i = 0; i < received; i++) {
       const packet = burst.get(i);
-      const isOwn = packets.pool(packet) === port.pool && !packets.isShared(packet);
+      const hasRoom = packets.headroom(packet) >= port.state[PortState.Headroom];
+      const isOwn = hasRoom && packets.pool(packet) === port.pool && !packets.isShared(packet);
       const adopted = isOwn ? packet : packets.copyFor(undefined, packet, port.pool);
       if (adopted === undefined) {
         queue.uncount(packet);
@@ -135,6 +141,7 @@ export class InputInspector {
   /** Parses the commonest frames a run at a time, and returns the position of the first that needs the full parser. */
   private parsePlain(burst: Burst, from: number, count: number): number {
     if (this.layer < Layer.L4 || this.checks !== Check.None || from === count) return from;
+    if (this.port.state[PortState.SkipOffset] > 0) return from;
     const layers = Flag.L2 | Flag.Eth | Flag.L3 | Flag.L4;
     const { address } = burst;
     const ipv4 = layers | Flag.Ipv4;
@@ -151,6 +158,7 @@ export class InputInspector {
       packet,
       this.layer,
       isPartial ? this.checks & Check.Ipv4 : this.checks,
+      Math.min(this.port.state[PortState.SkipOffset] | 0, packets.len(packet)),
     );
     if ((errors & ErrorFlag.Any) === 0) return true;
     queue.uncount(packet);

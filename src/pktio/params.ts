@@ -122,6 +122,8 @@ export function inEventQueueParams(params: InQueueParams, num: number, mode: InM
     throw badArgument('the number of groups', `that of the queues, ${num}`, groups.length);
   return Array.from({ length: num }, (_, index) => ({
     ...queue,
+    // One thread classifies at a time, so that packets reach their classes' queues in order.
+    ...(params.classifier && { sync: 'atomic', lockCount: 0 }),
     type: mode === 'sched' ? 'sched' : 'plain',
     group: groups?.[index] ?? queue?.group,
     aggregators: vector?.timeoutNs ? [{ ...vector, type: 'packet' }] : queue?.aggregators,

@@ -1,5 +1,6 @@
 import { OdpError } from '../base/errors.js';
 import { describe } from '../base/text.js';
+import { integerIn } from '../base/validate.js';
 import type { DropCounts } from '../odp/drops.js';
 import type { Queue } from '../odp/queue.js';
 import type { Pool } from '../pools/pool.js';
@@ -11,8 +12,11 @@ import type { InMode, InQueueParams, OutMode, OutQueueParams } from './params.js
 import { inEventQueueParams, resolveInQueueParams, resolveOutQueueParams } from './params.js';
 import type { Port } from './port.js';
 import { PortDevice } from './port-device.js';
+import { PortState } from './port-state.js';
 import { QueueSet } from './queue-set.js';
 import { extraStats, type PktioExtraStats, type PktioStats, portStats, type QueueStats } from './stats.js';
+
+const MAX_SKIP_OFFSET = 4096;
 
 export interface PktioInfo {
   name: string;
@@ -118,6 +122,17 @@ export class Pktio extends PortDevice {
       settings.outMode === 'queue' ? Array(params.num).fill({ size: 1 }) : [],
     );
     settings.output = { params, queues };
+  }
+
+  /** Makes the parser, and so the classifier, start this many bytes into each received packet. Takes effect at once. */
+  setSkipOffset(offset: number): void {
+    this.openPort.state[PortState.SkipOffset] = integerIn('a skip offset', offset, 0, MAX_SKIP_OFFSET);
+  }
+
+  /** Promises each received packet this much headroom, up to its pool's. One that a loop returns with less is copied. */
+  setHeadroom(headroom: number): void {
+    const { state, pool } = this.openPort;
+    state[PortState.Headroom] = integerIn(`a headroom in pool "${pool.name}"`, headroom, 0, pool.shape.headroom);
   }
 
   /** For `sendLso` on this port's queues. It needs `lso` configured. */

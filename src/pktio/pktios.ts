@@ -10,6 +10,7 @@ import { resolveConfig } from './config.js';
 import type { Driver, DriverContext, DriverFactory } from './driver.js';
 import { BUILT_IN_DRIVERS } from './drivers/index.js';
 import type { InQueue } from './in-queue.js';
+import { type InputClassifier, NO_CLASSES } from './input-classifier.js';
 import { type PktioParams, resolveModes } from './params.js';
 import { Pktio } from './pktio.js';
 import { Port, type PortSettings } from './port.js';
@@ -26,6 +27,8 @@ export interface Received {
 /** `odp.pktio` */
 export class Pktios {
   readonly maxPorts = 64;
+  /** @internal The classifier puts its own here. */
+  classifierOf: (port: Port) => InputClassifier = () => NO_CLASSES;
   private readonly runtime: Runtime;
   private readonly drivers = new Map(Object.entries(BUILT_IN_DRIVERS));
   private readonly ports: (Pktio | undefined)[] = Array.from({ length: this.maxPorts });
@@ -147,6 +150,7 @@ export class Pktios {
       this.freeState(port.settings);
     });
     this.ports[index] = pktio;
+    port.classifier = this.classifierOf(port);
     port.pool.users.add(name);
     return pktio;
   }

@@ -4,6 +4,11 @@ export const enum PortState {
   Started,
   /** 1 more than the time of the latest transmit timestamp, or 0. */
   SentAt,
+  /** The serials of its classes of service, or 0. */
+  DefaultClass,
+  ErrorClass,
+  SkipOffset,
+  Headroom,
   /** The priorities that the link partner was last asked to pause, and when to ask again. */
   Announced,
   RenewAt,

@@ -140,6 +140,7 @@ export class Port {
     for (const { eventQueue } of this.settings.input?.queues ?? []) {
       if (eventQueue !== undefined) this.runtime.queue.table.get(eventQueue)?.aggregators[0]?.flush();
     }
+    if (this.classifies) this.classifier.flush?.();
     this.madeTransmitter?.flush();
     this.driver.flush?.();
   }

@@ -136,8 +136,8 @@ export class PacketHeaders extends PacketFields {
   }
 
   /** @internal Parses a received frame and records the result with it. The returned object is reused. */
-  parseInput(packet: Packet, layer: Layer, checks: number): Parsed {
-    return this.parseFrom(packet, 0, 'eth', layer, checks);
+  parseInput(packet: Packet, layer: Layer, checks: number, offset = 0): Parsed {
+    return this.parseFrom(packet, offset, 'eth', layer, checks);
   }
 
   private parseWith(packet: Packet, options: ParseOptions): Parsed {

@@ -1,0 +1,210 @@
+import type { Packet } from '../../pools/handles.js';
+import { Field } from '../../pools/layout.js';
+import type { Packets } from '../../pools/packets.js';
+import { Flag, Offset } from '../../proto/parse.js';
+import { Eth, EtherType, Ip4, Ip6, IpProtocol, isVlanTag, Udp } from '../../proto/wire.js';
+import { Source } from './terms.js';
+
+export const enum Key {
+  /** Stands for each byte of a field that the packet lacks. */
+  Absent = 256,
+  Values,
+}
+
+const enum Wire {
+  EchoReply = 0,
+  EchoRequest = 8,
+  GtpUserPort = 2152,
+  VxlanPort = 4789,
+  VxlanHasId = 0x08,
+  /** RFC 7637: of GRE's checksum, key and sequence bits, only the key's is set. */
+  NvgreFlagMask = 0xb0,
+  NvgreFlags = 0x20,
+  VlanIdMask = 0xfff,
+}
+
+const NONE = -1;
+
+/** Reads the fields that rules match from one parsed packet at a time. Offsets count from the packet's start. */
+export class Headers {
+  len = 0;
+  private readonly words: Int32Array;
+  private readonly bytes: Uint8Array;
+  private packet = 0 as Packet;
+  private data = 0;
+  private segLen = 0;
+  private flags = 0;
+  private l2 = 0;
+  private l3 = 0;
+  private l4 = 0;
+
+  constructor(private readonly packets: Packets) {
+    this.words = packets.words;
+    this.bytes = packets.bytes;
+  }
+
+  /** `head` is the packet's descriptor. */
+  load(packet: Packet, head: number): void {
+    const { words } = this;
+    this.packet = packet;
+    this.data = words[head + Field.Data];
+    this.segLen = words[head + Field.SegLen];
+    this.len = words[head + Field.Len];
+    this.flags = words[head + Field.Flags];
+    this.l2 = words[head + Field.ErrorsAndL2] >>> 16;
+    this.l3 = words[head + Field.L3AndL4] & 0xffff;
+    this.l4 = words[head + Field.L3AndL4] >>> 16;
+  }
+
+  /** Puts the `size` bytes of a field in `key`, from `at` on. */
+  extract(source: Source, offset: number, size: number, key: Uint16Array, at: number): void {
+    if (source >= Source.FirstComputed) {
+      const value = this.compute(source);
+      for (let i = 0; i < size; i++) key[at + i] = value < 0 ? Key.Absent : (value >> (8 * (size - 1 - i))) & 0xff;
+      return;
+    }
+    const header = this.locate(source);
+    const start = header + offset;
+    if (header < 0 || start + size > this.len) for (let i = 0; i < size; i++) key[at + i] = Key.Absent;
+    else if (start + size <= this.segLen)
+      for (let i = 0; i < size; i++) key[at + i] = this.bytes[this.data + start + i];
+    else for (let i = 0; i < size; i++) key[at + i] = this.u8(start + i);
+  }
+
+  /** `version` is `Flag.Ipv4` or `Flag.Ipv6`. */
+  isFirstFragment(version: Flag): boolean {
+    return (this.flags & (version | Flag.IpFragment | Flag.LaterFragment)) === (version | Flag.IpFragment);
+  }
+
+  isLastFragment(version: Flag): boolean {
+    if ((this.flags & (version | Flag.LaterFragment)) !== (version | Flag.LaterFragment)) return false;
+    if (version === Flag.Ipv4) return (this.u16(this.l3 + Ip4.Fragment) & Ip4.MoreFragments) === 0;
+    return (this.u16(this.l4 - Ip6.ExtensionSize + 2) & Ip6.MoreFragments) === 0;
+  }
+
+  private locate(source: Source): number {
+    const { flags } = this;
+    switch (source) {
+      case Source.Udp:
+        return this.transport(Flag.Udp);
+      case Source.Tcp:
+        return this.transport(Flag.Tcp);
+      case Source.Ipv4:
+        return flags & Flag.Ipv4 ? this.l3 : NONE;
+      case Source.Ipv6:
+        return flags & Flag.Ipv6 ? this.l3 : NONE;
+      case Source.Ethernet:
+        return flags & Flag.Eth ? this.l2 : NONE;
+      default:
+        return this.locateRarer(source);
+    }
+  }
+
+  private locateRarer(source: Source): number {
+    switch (source) {
+      case Source.Frame:
+        return 0;
+      case Source.L3:
+        return this.l3 === Offset.Unset ? NONE : this.l3;
+      case Source.LastTag:
+        return this.lastTag();
+      case Source.Sctp:
+        return this.transport(Flag.Sctp);
+      case Source.Icmp:
+        return this.overIpv4(IpProtocol.Icmp);
+      case Source.IcmpEcho:
+        return this.icmpEcho();
+      case Source.Igmp:
+        return this.overIpv4(IpProtocol.Igmp);
+      case Source.Spi:
+        return this.transport(Flag.IpsecAh) >= 0 ? this.l4 + 4 : this.transport(Flag.IpsecEsp);
+      case Source.Vni:
+        return this.vni();
+      default:
+        return this.gtp();
+    }
+  }
+
+  private compute(source: Source): number {
+    const { flags, l3 } = this;
+    switch (source) {
+      case Source.Len:
+        return this.len;
+      case Source.FirstVlanId:
+        return this.tagControl(this.firstTag(), 0, Wire.VlanIdMask);
+      case Source.LastVlanId:
+        return this.tagControl(this.lastTag(), 0, Wire.VlanIdMask);
+      case Source.Pcp:
+        return this.tagControl(this.firstTag(), 13, 7);
+      case Source.Protocol:
+        return this.protocol();
+      default: {
+        const first = flags & (Flag.Ipv4 | Flag.Ipv6) ? this.u16(l3) : NONE;
+        return first < 0 ? NONE : (first >> (flags & Flag.Ipv4 ? 2 : 6)) & 0x3f;
+      }
+    }
+  }
+
+  private protocol(): number {
+    if (this.flags & Flag.Ipv4) return this.u8(this.l3 + Ip4.Protocol);
+    return this.flags & Flag.Ipv6 ? this.u8(this.l3 + Ip6.Next) : NONE;
+  }
+
+  /** A fragment but the first has its protocol's flag, and payload where the header would be. */
+  private transport(flag: number): number {
+    return (this.flags & (flag | Flag.LaterFragment)) === flag && this.l4 !== Offset.Unset ? this.l4 : NONE;
+  }
+
+  private overIpv4(protocol: IpProtocol): number {
+    return this.protocol() === protocol ? this.transport(Flag.Ipv4) : NONE;
+  }
+
+  private icmpEcho(): number {
+    const icmp = this.overIpv4(IpProtocol.Icmp);
+    const type = icmp < 0 ? NONE : this.u8(icmp);
+    return type === Wire.EchoRequest || type === Wire.EchoReply ? icmp : NONE;
+  }
+
+  private udpPayload(port: number): number {
+    const udp = this.transport(Flag.Udp);
+    return udp >= 0 && this.u16(udp + 2) === port ? udp + Udp.Size : NONE;
+  }
+
+  private gtp(): number {
+    const gtp = this.udpPayload(Wire.GtpUserPort);
+    return gtp >= 0 && this.u8(gtp) >> 5 === 1 ? gtp : NONE;
+  }
+
+  private vni(): number {
+    const vxlan = this.udpPayload(Wire.VxlanPort);
+    if (vxlan >= 0) return this.u8(vxlan) & Wire.VxlanHasId ? vxlan + 4 : NONE;
+    const gre = this.protocol() === IpProtocol.Gre ? this.transport(Flag.L3) : NONE;
+    if (gre < 0 || this.u16(gre + 2) !== EtherType.Bridged) return NONE;
+    return (this.u8(gre) & Wire.NvgreFlagMask) === Wire.NvgreFlags ? gre + 4 : NONE;
+  }
+
+  /** A tag starts with its type. */
+  private firstTag(): number {
+    return this.flags & Flag.Vlan && isVlanTag(this.u16(this.l2 + Eth.Type)) ? this.l2 + Eth.Type : NONE;
+  }
+
+  private lastTag(): number {
+    let tag = this.firstTag();
+    while (tag >= 0 && isVlanTag(this.u16(tag + Eth.TagSize))) tag += Eth.TagSize;
+    return tag;
+  }
+
+  private tagControl(tag: number, shift: number, mask: number): number {
+    return tag < 0 ? NONE : (this.u16(tag + 2) >> shift) & mask;
+  }
+
+  /** Negative past the packet's end, as `u16` is. */
+  private u8(offset: number): number {
+    if (offset < this.segLen) return this.bytes[this.data + offset];
+    return offset < this.len ? this.packets.readU8(this.packet, offset) : NONE;
+  }
+
+  private u16(offset: number): number {
+    return (this.u8(offset) << 8) | this.u8(offset + 1);
+  }
+}

@@ -1,0 +1,128 @@
+import { Random } from '../../base/random.js';
+import type { Burst } from '../../pools/burst.js';
+import { descriptorOf, setExtra } from '../../pools/descriptors.js';
+import type { Packet } from '../../pools/handles.js';
+import { Extra, Field, State } from '../../pools/layout.js';
+import type { Packets } from '../../pools/packets.js';
+import { ErrorFlag } from '../../proto/parse.js';
+import { type ClassifiedInput, Counted, type InputClassifier } from '../input-classifier.js';
+import type { Port } from '../port.js';
+import { Stat } from '../stats.js';
+import { ClassGraph } from './class-graph.js';
+import type { ClassNode, Destination } from './class-node.js';
+import { Delivery } from './delivery.js';
+import { Headers } from './headers.js';
+import type { ClassifierTables } from './tables.js';
+
+/** Leads each packet of a port through the rules, on one thread. */
+export class PortClassifier implements InputClassifier {
+  private readonly packets: Packets;
+  private readonly headers: Headers;
+  private readonly random: Random;
+  private latestGraph: ClassGraph | undefined = undefined;
+
+  constructor(
+    private readonly port: Port,
+    private readonly tables: ClassifierTables,
+  ) {
+    const { runtime, settings } = port;
+    this.packets = runtime.packet;
+    this.headers = new Headers(runtime.packet);
+    this.random = new Random(runtime.seed + settings.index + runtime.thread.id * tables.pktios.maxPorts);
+  }
+
+  classify(burst: Burst, count: number, input: ClassifiedInput): void {
+    const { root, errors } = this.graph;
+    const { headers } = this;
+    const { words } = this.packets;
+    const delivery = (this.tables.delivery ??= new Delivery(this.port.runtime, new Headers(this.packets)));
+    for (let i = 0; i < count; i++) {
+      const packet = burst.handles[i] as Packet;
+      const head = descriptorOf(packet);
+      const isFaulty = (words[head + Field.ErrorsAndL2] & ErrorFlag.Any) !== 0;
+      const first = isFaulty ? errors : root;
+      if (first === undefined) {
+        input.reject(packet, isFaulty ? 'no-error-class' : 'no-class', Counted.AsDiscard);
+        continue;
+      }
+      headers.load(packet, head);
+      this.count(first);
+      if (isFaulty) first.counters?.add(Stat.Errors, 1);
+      this.dispatch(isFaulty ? first : this.walk(first, head), packet, delivery, input);
+    }
+    delivery.finish(input);
+  }
+
+  room(): number {
+    return this.graph.room();
+  }
+
+  congestedPriorities(): number {
+    return this.port.classifies ? this.graph.congestedPriorities() : 0;
+  }
+
+  largestVector(): number {
+    const { destinations } = this.graph;
+    return Math.max(0, ...destinations.map(({ node, aggregator }) => aggregator?.config.maxSize ?? node.vectorSize));
+  }
+
+  flush(): void {
+    for (const { aggregator } of this.graph.destinations) aggregator?.flush();
+  }
+
+  private get graph(): ClassGraph {
+    const { latestGraph } = this;
+    return latestGraph !== undefined && latestGraph.version === this.tables.version ? latestGraph : this.rebuildGraph();
+  }
+
+  private rebuildGraph(): ClassGraph {
+    return (this.latestGraph = this.tables.exclusively(() => new ClassGraph(this.tables, this.port, this.latestGraph)));
+  }
+
+  /** Follows rules until none matches, and marks the packet. */
+  private walk(first: ClassNode, head: number): ClassNode {
+    let node = first;
+    let mark = 0;
+    while (node.matcher !== undefined) {
+      const rule = node.matcher.find(this.headers);
+      if (rule < 0) break;
+      mark = node.marks[rule];
+      node = node.next[rule];
+      this.count(node);
+    }
+    const { words } = this.packets;
+    if (mark !== 0 || words[head + Field.State] & State.HasExtras) setExtra(words, head, Extra.Mark, mark);
+    return node;
+  }
+
+  private count({ counters }: ClassNode): void {
+    if (counters === undefined) return;
+    counters.add(Stat.Packets, 1);
+    counters.add(Stat.Octets, this.headers.len);
+  }
+
+  private dispatch(node: ClassNode, packet: Packet, delivery: Delivery, input: ClassifiedInput): void {
+    if (node.drops) return input.reject(packet, 'class-drop', Counted.Nowhere);
+    const { destinations, pool } = node;
+    const destination = destinations[destinations.length > 1 ? node.source.slotOf(packet) : 0];
+    if (destination === undefined || node.lostPool) return this.discard(node, packet, 'class-broken', input);
+    if (node.red !== undefined && this.dropsEarly(destination))
+      return delivery.discard(destination, packet, 'red', input);
+    if (pool === undefined || pool === this.port.pool) return delivery.add(destination, packet, input);
+    const copy = this.packets.copy(packet, pool);
+    if (copy === undefined) return this.discard(node, packet, 'pool-empty', input);
+    this.packets.free(packet);
+    delivery.add(destination, copy, input);
+  }
+
+  private dropsEarly({ node, base, count }: Destination): boolean {
+    const { min, max } = node.red!;
+    const excess = base.length + count - min;
+    return excess > 0 && this.random.below(max - min) < excess;
+  }
+
+  private discard(node: ClassNode, packet: Packet, reason: string, input: ClassifiedInput): void {
+    node.counters?.add(Stat.Discards, 1);
+    input.reject(packet, reason, Counted.AsDiscard);
+  }
+}
