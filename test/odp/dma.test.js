@@ -75,17 +75,20 @@ test('a transfer id gives each result once, and is guarded in between', (t) => {
   t.throws(() => dma.allocId(), { message: /was destroyed/ });
 });
 
-test('a full queue loses no completion', (t) => {
+test('a full queue loses no completion, and none overtakes those that wait', (t) => {
   const { odp, dma, source, target } = setUp(t);
   const events = odp.pool.create('completions', { type: 'dma-completion', num: 100 });
   const queue = odp.queue.create('completions', { size: 32 });
-  const sent = Array.from({ length: 100 }, (_, userValue) => {
-    dma.start({ source, target, userValue, completion: { event: odp.dma.completion.alloc(events), queue } });
-    return userValue;
-  });
+  const sent = Array.from({ length: 100 }, (_, i) => i);
   const received = [];
-  for (let event; (event = queue.dequeue()); odp.event.free(event)) {
+  const receive = (event) => {
     received.push(odp.dma.completion.result(event).userValue);
+    odp.event.free(event);
+  };
+  for (const userValue of sent) {
+    if (userValue === 50) receive(queue.dequeue());
+    dma.start({ source, target, userValue, completion: { event: odp.dma.completion.alloc(events), queue } });
   }
+  for (let event; (event = queue.dequeue());) receive(event);
   t.deepEqual(received, sent);
 });
