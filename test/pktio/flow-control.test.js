@@ -2,23 +2,20 @@ import test from 'ava';
 import { buildFrame } from 'odp-emu';
 import { instance, numberedFrames, receiveFrames, sendFrames } from '../support/instance.js';
 import { memoryPort } from '../support/memory-port.js';
-import { registerCable } from '../support/port-rigs.js';
+import { controlFrame, registerCable } from '../support/port-rigs.js';
 
 /** 1000 quanta of 512 bits at 10 Gbit/s. */
 const THOUSAND_QUANTA_NS = 51_200;
 
-function controlFrame(words, src) {
-  const payload = Uint8Array.from(words.flatMap((word) => [word >> 8, word]));
-  return buildFrame().eth({ dst: '01:80:c2:00:00:01', src, type: 0x8808 }).payload(payload).toBytes({ padTo: 60 });
-}
-
 const pause = (quanta) => controlFrame([0x0001, quanta]);
 const tagged = (priority, id) => buildFrame().vlan({ priority }).ipv4({ id }).udp().toBytes();
 
-function cable(t, configOfA, configOfB = {}, poolOfB = { num: 64, cacheSize: 0 }) {
+function cable(t, configOfA, configOfB = {}, modesOfB = {}) {
   const { odp, pool } = instance(t);
   registerCable(odp);
-  const [a, b] = [odp.pktio.open('cable:a', pool), odp.pktio.open('cable:b', odp.pool.create('b', poolOfB))];
+  const a = odp.pktio.open('cable:a', pool);
+  const b = odp.pktio.open('cable:b', odp.pool.create('b', { num: 64, cacheSize: 0 }), modesOfB);
+  b.configureInput({ classifier: modesOfB.inMode !== undefined });
   a.configure(configOfA);
   a.configureOutput({ size: 4 });
   b.configure(configOfB);
@@ -130,4 +127,24 @@ test('a run waits out a pause in its input, and the output shows the delay', asy
     sent,
     frames.map((bytes, i) => ({ bytes, time: BigInt(THOUSAND_QUANTA_NS + 1000 * (i + 1)) })),
   );
+});
+
+test('a class under back pressure pauses its own priority at the far end, and no other', (t) => {
+  const { odp, a, b } = cable(t, { pauseRx: 'pfc' }, { pauseTx: 'pfc' }, { inMode: 'queue' });
+  const queue = odp.queue.create('slow');
+  const [rest, slow] = odp.classifier.createClasses([
+    { action: 'drop' },
+    { queue, backPressure: { threshold: 2, priority: 3 } },
+  ]);
+  odp.classifier.setDefaultClass(b, rest);
+  odp.classifier.createRule({ from: rest, to: slow, match: { vlanPcp0: 3 } });
+  const sentAfter = (frames) => {
+    for (const pktio of [b, b, a]) receiveFrames(odp, pktio);
+    sendFrames(odp, a, frames);
+    return a.stats().outPackets;
+  };
+  t.is(sentAfter([3, 3].map(tagged)), 2);
+  t.is(sentAfter([3, 3, 4].map(tagged)), 3);
+  for (let event; (event = queue.dequeue());) odp.event.free(event);
+  t.is(sentAfter([]), 5);
 });

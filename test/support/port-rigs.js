@@ -302,3 +302,9 @@ export function uniqueFrames(count, { length = 64, layers = (frame) => frame.ipv
     return headers.payload(payload).toBytes();
   });
 }
+
+/** A MAC control frame, from its opcode on, in 16-bit words. */
+export function controlFrame(words, src) {
+  const payload = Uint8Array.from(words.flatMap((word) => [word >> 8, word]));
+  return buildFrame().eth({ dst: '01:80:c2:00:00:01', src, type: 0x8808 }).payload(payload).toBytes({ padTo: 60 });
+}

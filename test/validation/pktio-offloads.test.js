@@ -1,6 +1,6 @@
-// ODP's pktio cases about checksums, timestamps, completions, ageing and large sends.
+// ODP's pktio cases about checksums, timestamps, completions, ageing, flow control, classes and large sends.
 import { buildFrame } from 'odp-emu';
-import { MS, onEveryLink, onEveryPort, uniqueFrames } from '../support/port-rigs.js';
+import { controlFrame, MS, onEveryLink, onEveryPort, uniqueFrames } from '../support/port-rigs.js';
 
 /** Where each checksum lies in an untagged IPv4 frame, and its size. */
 const CHECKSUM_AT = { ipv4: [24, 2], udp: [40, 2], sctp: [42, 4] };
@@ -202,6 +202,87 @@ onEveryLink('pktio_test_proto_statistics_counters', (t, bench) => {
     t.is(odp.pktio.lookupProtoStats(stats.name), undefined);
   }
 });
+
+const priorityOne = () => uniqueFrames(1, { layers: (frame) => frame.vlan({ priority: 1 }).ipv4().udp() });
+
+function checkPauseIsObeyed(t, bench, mode, config) {
+  const { clock } = bench.odp;
+  const link = bench.connect({ inMode: 'sched', config });
+  const marker = uniqueFrames(1);
+  t.like(link.tx.linkInfo(), config);
+  link.send(bench.packets([controlFrame(mode === 'pause' ? [0x0001, 0xffff] : [0x0101, 0b10, 0, 0xffff]), ...marker]));
+  link.expect(marker);
+  const { rx, burst } = link;
+  t.is(rx.extraStats().inPauseFrames, 1);
+  rx.resetStats();
+  burst.set(0, bench.packets(priorityOne())[0]);
+  t.is(rx.outQueues[0].send(burst, 1), 1);
+  // On the real clock, the pause may be over by now.
+  if (clock.kind === 'virtual') t.is(rx.stats().outPackets, 0);
+  clock.sleep(5 * MS);
+  t.is(rx.stats().outPackets, 1);
+  link.close();
+}
+
+function checkPauseIsSent(t, bench, config) {
+  const { classifier, scheduler, event: events } = bench.odp;
+  const queue = bench.odp.queue.create('pressed');
+  const pressedParams = { queue, pool: bench.pool, backPressure: { threshold: 1, priority: 1 } };
+  const [start, pressed] = classifier.createClasses([{ action: 'drop' }, pressedParams]);
+  const rule = classifier.createRule({ from: start, to: pressed, match: { vlanPcp0: 1 } });
+  const eachPort = (pktio) => classifier.setDefaultClass(pktio, start);
+  const link = bench.connect({ inMode: 'sched', config, input: { classifier: true }, eachPort });
+  const pauseFrames = () => scheduler.schedule(MS / 10) ?? link.rx.extraStats().outPauseFrames;
+  t.like(link.tx.linkInfo(), config);
+  t.is(pauseFrames(), 0);
+  link.send(bench.packets(priorityOne()));
+  link.deliver();
+  for (let tries = 0; tries < 1000 && queue.length === 0; tries++) pauseFrames();
+  const whilePressed = pauseFrames();
+  events.free(queue.dequeue());
+  t.true(whilePressed > 0 && pauseFrames() > whilePressed);
+  link.close();
+  for (const made of [rule, pressed, start, queue]) made.destroy();
+}
+
+for (const mode of ['pause', 'pfc']) {
+  const [rx, tx] = [{ pauseRx: mode }, { pauseTx: mode }];
+  for (const [direction, config] of Object.entries({ rx, tx, both: { ...rx, ...tx } })) {
+    onEveryLink(`pktio_test_enable_${mode}_${direction}`, (t, bench) => {
+      if (config.pauseRx) checkPauseIsObeyed(t, bench, mode, config);
+      if (config.pauseTx) checkPauseIsSent(t, bench, config);
+    });
+  }
+}
+
+for (const [kind, setter, checksum, unbound] of [
+  ['default', 'setDefaultClass', undefined, 'no-class'],
+  ['error', 'setErrorClass', 1, 'no-error-class'],
+]) {
+  onEveryLink(`pktio_test_${kind}_cos`, (t, bench) => {
+    const { classifier, scheduler, event: events } = bench.odp;
+    const queue = bench.odp.queue.create('class queue', { type: 'sched' });
+    const [dropping, keeping] = classifier.createClasses([{ action: 'drop' }, { queue }]);
+    const link = bench.connect({
+      inMode: 'sched',
+      input: { classifier: true },
+      config: { verifyChecksums: { ipv4: true } },
+    });
+    const fates = [dropping, keeping, undefined, undefined, keeping, undefined].map((target) => {
+      link.send(bench.packets(uniqueFrames(1, { layers: (frame) => frame.ipv4({ checksum }).udp() })));
+      link.deliver();
+      classifier[setter](link.rx, target);
+      const before = link.rx.drops()[unbound];
+      const event = scheduler.schedule(50 * MS);
+      if (event === undefined) return link.rx.drops()[unbound] === before ? 'dropped' : unbound;
+      events.free(event);
+      return scheduler.source.name;
+    });
+    t.deepEqual(fates, ['dropped', 'class queue', unbound, unbound, 'class queue', unbound]);
+    link.close();
+    for (const made of [dropping, keeping, queue]) made.destroy();
+  });
+}
 
 onEveryPort('lso_capability', (t, bench) => {
   const { lso } = bench.open().capabilities();
