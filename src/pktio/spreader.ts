@@ -1,3 +1,4 @@
+import { lock, unlock } from '../base/lock.js';
 import type { Burst } from '../pools/burst.js';
 import type { EventRing } from '../pools/event-ring.js';
 import type { DriverContext } from './driver.js';
@@ -13,6 +14,7 @@ export class Spreader {
   private readonly sorted: Burst;
   private readonly counts: Int32Array;
   private readonly room: Int32Array;
+  private readonly targets = new Int32Array(ROUND);
 
   /** `bits` comes from `hashBits`. */
   constructor(
@@ -31,8 +33,7 @@ export class Spreader {
     let taken = 0;
     while (taken < count) {
       const end = Math.min(count, taken + ROUND);
-      taken = this.sort(burst, taken, end);
-      this.deliver();
+      taken = this.pushRound(burst, taken, end);
       if (taken < end) break;
     }
     return taken;
@@ -42,15 +43,30 @@ export class Spreader {
     this.sorted.destroy();
   }
 
+  /** The lock keeps another thread from taking the room that this one has counted on. */
+  private pushRound(burst: Burst, from: number, to: number): number {
+    const { rings, targets } = this;
+    const { words } = this.context.odp.thread.memory;
+    for (let i = from; i < to; i++) targets[i - from] = this.hash.queueOf(burst.get(i), rings.length);
+    lock(words, rings[0].ring.producerLock);
+    try {
+      const end = this.sort(burst, from, to);
+      this.deliver();
+      return end;
+    } finally {
+      unlock(words, rings[0].ring.producerLock);
+    }
+  }
+
   private sort(burst: Burst, from: number, to: number): number {
     const { rings, counts, room } = this;
     const sorted = this.sorted.handles;
     for (let i = 0; i < rings.length; i++) {
       counts[i] = 0;
-      room[i] = rings[i].ring.capacity - rings[i].length;
+      room[i] = rings[i].ring.room;
     }
     for (let i = from; i < to; i++) {
-      const ring = this.hash.queueOf(burst.get(i), rings.length);
+      const ring = this.targets[i - from];
       if (counts[ring] >= room[ring]) return i;
       sorted[ring * ROUND + counts[ring]++] = burst.handles[i];
     }
@@ -60,12 +76,7 @@ export class Spreader {
   private deliver(): void {
     const { rings, counts, sorted } = this;
     for (let ring = 0; ring < rings.length; ring++) {
-      if (counts[ring] === 0) continue;
-      const end = ring * ROUND + counts[ring];
-      // Only another thread that took the same room can leave any over.
-      for (let i = ring * ROUND + rings[ring].push(sorted, ring * ROUND, end); i < end; i++) {
-        this.context.dropOutput('queue-full', sorted.get(i));
-      }
+      if (counts[ring] > 0) rings[ring].push(sorted, ring * ROUND, ring * ROUND + counts[ring]);
     }
   }
 }
