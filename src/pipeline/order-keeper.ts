@@ -9,6 +9,19 @@ import { PacketFifo } from './packet-fifo.js';
 interface Parcel {
   context: SyncContext;
   packets: PacketFifo;
+  /** Where some that were taken may still wait in a transmit ring. That is this worker's alone, so others could overtake. */
+  behind: Outlet[];
+}
+
+function offer({ behind }: Parcel, outlet: Outlet, burst: Burst, count: number): number {
+  const sent = outlet.offer(burst, count);
+  if (outlet.pktio.port.staysBehind() && !behind.includes(outlet)) behind.push(outlet);
+  return sent;
+}
+
+function isDone({ packets, behind }: Parcel): boolean {
+  while (behind.length > 0 && !behind[behind.length - 1].pktio.port.staysBehind()) behind.pop();
+  return packets.length === 0 && behind.length === 0;
 }
 
 /**
@@ -37,7 +50,8 @@ export class OrderKeeper {
 
   /** One that parked packets are bound for. */
   get awaitedOutlet(): Outlet | undefined {
-    return this.parked.length > 0 ? this.outlets[this.parked[0].packets.peek(1)] : undefined;
+    const [first] = this.parked;
+    return first?.packets.length > 0 ? this.outlets[first.packets.peek(1)] : first?.behind[0];
   }
 
   /** Takes all the packets if the thread has a context, and otherwise none. */
@@ -46,7 +60,7 @@ export class OrderKeeper {
     if (context.queue === undefined) return false;
     const { packets } = this.current;
     const mayGo = packets.length === 0 && outlet.backlog.length === 0 && context.isFirst;
-    const sent = mayGo ? outlet.offer(burst, count) : 0;
+    const sent = mayGo ? offer(this.current, outlet, burst, count) : 0;
     const output = sent < count ? this.outlets.indexOf(outlet) : 0;
     for (let i = sent; i < count; i++) {
       packets.push(burst.handles[i]);
@@ -58,7 +72,7 @@ export class OrderKeeper {
   /** The burst is through the stages: releases its context, or parks it. */
   endContext(): void {
     const { current } = this;
-    if (current.packets.length === 0) return this.runtime.scheduler.release();
+    if (isDone(current)) return this.runtime.scheduler.release();
     current.context = this.runtime.scheduler.detach(current.context);
     this.parked.push(current);
     this.current = this.spare.pop() ?? this.emptyParcel();
@@ -71,10 +85,11 @@ export class OrderKeeper {
     let kept = 0;
     for (let i = 0; i < parked.length; i++) {
       const parcel = parked[i];
-      if (parcel.context.isFirst && this.deliver(parcel.packets)) moved = true;
-      if (parcel.packets.length > 0) parked[kept++] = parcel;
-      else this.retire(parcel);
+      if (parcel.context.isFirst && this.deliver(parcel)) moved = true;
+      if (isDone(parcel)) this.retire(parcel);
+      else parked[kept++] = parcel;
     }
+    if (parked.length > kept) moved = true;
     while (parked.length > kept) parked.pop();
     return moved;
   }
@@ -89,8 +104,9 @@ export class OrderKeeper {
     }
   }
 
-  private deliver(packets: PacketFifo): boolean {
+  private deliver(parcel: Parcel): boolean {
     const { burst } = this;
+    const { packets } = parcel;
     const before = packets.length;
     while (packets.length > 0) {
       const output = packets.peek(1);
@@ -98,7 +114,7 @@ export class OrderKeeper {
       let count = 0;
       for (; count < most && packets.peek(2 * count + 1) === output; count++)
         burst.handles[count] = packets.peek(2 * count);
-      const sent = this.outlets[output].backlog.length === 0 ? this.outlets[output].offer(burst, count) : 0;
+      const sent = this.outlets[output].backlog.length === 0 ? offer(parcel, this.outlets[output], burst, count) : 0;
       if (sent === 0) break;
       packets.skip(2 * sent);
     }
@@ -111,6 +127,6 @@ export class OrderKeeper {
   }
 
   private emptyParcel(): Parcel {
-    return { context: new SyncContext(this.runtime.thread.memory.words), packets: new PacketFifo() };
+    return { context: new SyncContext(this.runtime.thread.memory.words), packets: new PacketFifo(), behind: [] };
   }
 }

@@ -84,7 +84,10 @@ test('queues of one priority are served in turn, and other threads are workers',
   fill(odp, source, 2);
   fill(odp, odp.queue.create('other', { type: 'sched' }), 2);
   t.deepEqual(drainScheduler(odp), [0, 0, 1, 1]);
-  t.deepEqual(odp.scheduler.group('worker').threads, views.map((view) => view.threadId));
+  t.deepEqual(
+    odp.scheduler.group('worker').threads,
+    views.map((view) => view.threadId),
+  );
 });
 
 test('misuse of an ordered lock names the rule', (t) => {
@@ -109,7 +112,10 @@ test('an aggregator keeps its events through a full queue and an empty pool', (t
   t.is(fill(odp, aggregator, 8), 8);
   t.throws(() => queue.destroy(), { code: 'IN_USE', message: /6 events/ });
   const events = range(4).map(() => queue.dequeue());
-  const numbers = (event) => odp.event.is(event, 'buffer') ? numberOf(odp, event) : range(odp.vector.size(event)).map((i) => numberOf(odp, odp.vector.get(event, i)));
+  const numbers = (event) =>
+    odp.event.is(event, 'buffer')
+      ? numberOf(odp, event)
+      : range(odp.vector.size(event)).map((i) => numberOf(odp, odp.vector.get(event, i)));
   t.deepEqual(events.map(numbers), [[0, 1, 2], [3, 4, 5], 6, 7]);
   t.throws(() => aggregator.enqueue(events[0]), { message: /no vector/ });
   for (const event of events) odp.event.free(event);
@@ -140,7 +146,10 @@ for (const lockFree of [false, true]) {
 test('a named block is filled once and seen by every thread', (t) => {
   const { odp, views } = threeThreads(t, {});
   const reserve = (view) => view.shm.reserve('table', 16, ({ words }) => words[1]++);
-  t.deepEqual(views.map((view) => reserve(view).words[1]), [1, 1, 1]);
+  t.deepEqual(
+    views.map((view) => reserve(view).words[1]),
+    [1, 1, 1],
+  );
   t.throws(() => odp.shm.reserve('table', 32), { code: 'IN_USE' });
   odp.shm.lookup('table').free();
   t.is(views[0].shm.lookup('table'), undefined);
