@@ -23,4 +23,4 @@ for (const name of positionals.length > 0 ? positionals : known) {
   rows.push(...bench.rows);
   bench.close();
 }
-if (values.json) writeFileSync(values.json, JSON.stringify({ machine, rows }, null, 2));
+if (values.json) writeFileSync(values.json, JSON.stringify({ machine, rounds: values.rounds, rows }, null, 2));
