@@ -19,8 +19,8 @@ export function pauseAfter(tries: number): void {
 }
 
 /** @internal A simulated worker that holds a lock must not be interrupted by another, which could wait for ever. */
-export function anyLockHeld(): boolean {
-  return locksHeld > 0;
+export function countLocksHeld(): number {
+  return locksHeld;
 }
 
 function taken(success: boolean): boolean {

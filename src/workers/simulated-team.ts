@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { OdpError } from '../base/errors.js';
 import { Random } from '../base/random.js';
 import { Instance } from '../instance.js';
-import { anyLockHeld } from '../odp/locks.js';
+import { countLocksHeld } from '../odp/locks.js';
 import { isStageFile } from '../pipeline/load-stage.js';
 import type { Odp } from '../pipeline/odp.js';
 import { sum } from '../pipeline/report.js';
@@ -39,6 +39,8 @@ export class SimulatedTeam implements Team {
   private readonly interruptionChance: number;
   private failure: { error: unknown } | undefined = undefined;
   private fruitlessWaits = 0;
+  /** By the caller, or by a stage of an earlier run that threw. They must not change this run. */
+  private locksHeldOutside = 0;
 
   static async start(odp: Odp, plan: WorkerPlan, count: number, host: TeamHost): Promise<Team> {
     const team = new SimulatedTeam(odp, host);
@@ -72,6 +74,7 @@ export class SimulatedTeam implements Team {
   }
 
   step(): boolean {
+    this.locksHeldOutside = countLocksHeld();
     const served = this.host.serveRelays(1);
     const moved = this.actAny(true) || served || (!this.lingers() && this.actAny(false));
     if (this.failure) throw this.failure.error;
@@ -165,7 +168,7 @@ export class SimulatedTeam implements Team {
   }
 
   private interrupt(): void {
-    if (this.random.fraction() >= this.interruptionChance || anyLockHeld()) return;
+    if (this.random.fraction() >= this.interruptionChance || countLocksHeld() > this.locksHeldOutside) return;
     for (let acts = 1 + this.random.below(MOST_ACTS_IN_INTERRUPTION); acts > 0; acts--) this.actAny(false);
   }
 

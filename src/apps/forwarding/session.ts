@@ -63,15 +63,24 @@ function audit(odp: Odp, outcome: Outcome): void {
   if (outcome.leaked > 0 || missing !== 0) outcome.status = ExitStatus.CheckFailed;
 }
 
+async function closeAfterError(close: () => void | Promise<void>): Promise<void> {
+  try {
+    await close();
+  } catch {
+    // The first error is the cause, and the one to report.
+  }
+}
+
 /** Carries out a plan, from opening the ports to closing them. */
 export async function runPlan(plan: Plan): Promise<Outcome> {
   const odp = createOdp(plan.instance);
   let outcome: Outcome;
+  let engine: Engine | undefined;
   try {
     for (const hook of plan.onCreate) hook(odp);
     const session = { odp, plan, ports: openPorts(odp, plan) };
     for (const hook of plan.onOpen) await hook(session);
-    const engine = await (plan.makeEngine ?? singlePipeline)(session);
+    engine = await (plan.makeEngine ?? singlePipeline)(session);
     for (const pktio of session.ports) pktio.start();
     for (const hook of plan.onStart) await hook(session, engine);
     const forwarded = await forward(session, engine);
@@ -79,11 +88,8 @@ export async function runPlan(plan: Plan): Promise<Outcome> {
     for (const hook of plan.onEnd) await hook(session, outcome);
     await engine.close();
   } catch (error) {
-    try {
-      odp.close();
-    } catch {
-      // The first error is the cause, and the one to report.
-    }
+    await closeAfterError(() => engine?.close());
+    await closeAfterError(() => odp.close());
     throw error;
   }
   audit(odp, outcome);
