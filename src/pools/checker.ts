@@ -16,6 +16,11 @@ interface Site {
   stack?: string;
 }
 
+export interface LiveSite extends Site {
+  descriptor: number;
+  handle: number;
+}
+
 /** Checked mode's watch over one thread's allocations: guard bytes, shared bytes, and where each event came from. */
 export class Checker {
   private readonly sites = new Map<number, { handle: number; site: Site }>();
@@ -76,6 +81,16 @@ export class Checker {
       frames.find((line) => !line.includes(LIBRARY_FOLDER) && !/node:|<anonymous>\)/.test(line)) ??
       frames.findLast((line) => line.includes(LIBRARY_FOLDER));
     return frame?.trim() ?? 'at an unknown place';
+  }
+
+  /** For a thread that ends: where its events that are still out came from, in a form that can be posted. */
+  liveSites(): LiveSite[] {
+    const live = [...this.sites].filter(([descriptor, { handle }]) => this.isCurrent(descriptor, handle));
+    return live.map(([descriptor, { handle, site }]) => ({ descriptor, handle, stack: site.stack }));
+  }
+
+  adoptSites(sites: readonly LiveSite[]): void {
+    for (const { descriptor, handle, stack } of sites) this.sites.set(descriptor, { handle, site: { stack } });
   }
 
   private isCurrent(descriptor: number, handle: number): boolean {
