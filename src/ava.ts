@@ -18,8 +18,10 @@ import { GoldenFile } from './replay/golden.js';
 import { Recording } from './replay/recording.js';
 import { REPLAY_KEYS, type ReplaySetup, runReplay } from './replay/replay-run.js';
 import { type DiffRules, RULE_KEYS } from './replay/rules.js';
+import { simulationOf, type SimulationOptions } from './workers/simulated-replay.js';
 
-export type { ExpectedCounters, ExpectedPacket };
+export { manySeeds, type SeedContext, type SeedOptions } from './workers/many-seeds.js';
+export type { SimulationOptions, ExpectedCounters, ExpectedPacket };
 
 /** The part of ava's `t` that these helpers use. */
 export interface TestContext {
@@ -29,7 +31,7 @@ export interface TestContext {
   teardown(callback: () => void): void;
 }
 
-export interface ReplayOptions extends ReplaySetup, DiffRules, Pick<OdpOptions, 'seed'> {
+export interface ReplayOptions extends ReplaySetup, DiffRules, SimulationOptions, Pick<OdpOptions, 'seed'> {
   /** The golden capture. Paths are relative to the folder that ava runs in. */
   expect?: string | URL;
   /** Replaces the golden capture with the output. Default: whether ava was given `--update-snapshots`. */
@@ -73,7 +75,7 @@ export function testOdp(t: TestContext, options: OdpOptions = {}): Odp {
  * with the report of `odp-emu diff`, or on a leak. It also serves as a macro: `test('title', replay, options)`.
  */
 export async function replay(t: TestContext, options: ReplayOptions): Promise<ReplayResult> {
-  knownKeys('replay', options, [...REPLAY_KEYS, ...RULE_KEYS, 'expect', 'update', 'seed']);
+  knownKeys('replay', options, [...REPLAY_KEYS, ...RULE_KEYS, 'expect', 'update', 'seed', 'workers', 'sync']);
   const golden = goldenOf(options);
   const output = new Recording();
   t.teardown(() => {
@@ -81,7 +83,7 @@ export async function replay(t: TestContext, options: ReplayOptions): Promise<Re
     output.close();
   });
   const odp = createOdp({ clock: 'virtual', seed: options.seed });
-  const result = await runReplay(odp, options, { output, golden, onTrace: (text) => t.log(text) });
+  const result = await runReplay(odp, options, { output, golden, engine: simulationOf(options), onTrace: (text) => t.log(text) });
   for (const warning of odp.warnings) t.log(`warning: ${warning}`);
   if (result.held > 0)
     t.fail(`${result.held} packets were still held at the end: a stage's flush() must release or drop them`);

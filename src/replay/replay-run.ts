@@ -9,6 +9,7 @@ import type { RunResult } from '../pipeline/run.js';
 import type { Stage, StageFactory } from '../pipeline/stage.js';
 import { type CaptureFrame, writeCapture } from '../pktio/capture/records.js';
 import type { Wrapper } from '../pktio/driver.js';
+import type { InMode } from '../pktio/params.js';
 import type { Pktio } from '../pktio/pktio.js';
 import { FrameBuilder } from '../proto/builder.js';
 import type { GoldenFile } from './golden.js';
@@ -30,8 +31,17 @@ export interface ReplaySetup {
 /** @internal */
 export const REPLAY_KEYS = ['in', 'stages', 'wrappers', 'trace'];
 
+/** @internal Forwards in place of the one pipeline, from a port in `sched` mode that is not started. */
+export type ReplayEngine = (
+  odp: Odp,
+  port: Pktio,
+  stages: (string | ((odp: Odp) => Stage))[],
+  trace: { choices: ReplaySetup['trace']; show(text: string): void } | undefined,
+) => Promise<RunResult>;
+
 /** @internal */
 export interface ReplayWatchers {
+  engine?: ReplayEngine;
   output: Recording;
   golden: GoldenFile | undefined;
   onTrace(text: string): void;
@@ -42,10 +52,10 @@ const POOL_PACKETS = 16384;
 const pathOf = (file: string | URL) => (file instanceof URL ? fileURLToPath(file) : file);
 
 /** Frames go by way of a file, so that they are timed and read exactly as a capture's are. */
-function openInput(odp: Odp, input: ReplaySetup['in'], wrappers: Wrapper[]): Pktio {
+function openInput(odp: Odp, input: ReplaySetup['in'], wrappers: Wrapper[], inMode: InMode): Pktio {
   const open = (path: string) => {
     const pool = odp.pool.create('packets', { num: POOL_PACKETS });
-    return odp.pktio.open('pcap', pool, { keys: { in: path, pace: 'capture' }, wrappers });
+    return odp.pktio.open('pcap', pool, { keys: { in: path, pace: 'capture' }, wrappers, inMode });
   };
   if (typeof input === 'string' || input instanceof URL) return open(pathOf(input));
   if (!Array.isArray(input)) throw badArgument("a replay's in", 'a path, a URL or an array of frames', input);
@@ -62,15 +72,18 @@ function openInput(odp: Odp, input: ReplaySetup['in'], wrappers: Wrapper[]): Pkt
   }
 }
 
-async function forward(odp: Odp, setup: ReplaySetup, { output, golden, onTrace }: ReplayWatchers): Promise<RunResult> {
-  const port = openInput(odp, setup.in, [output.tap, ...(setup.wrappers ?? [])]);
+async function forward(odp: Odp, setup: ReplaySetup, watchers: ReplayWatchers): Promise<RunResult> {
+  const { output, golden, onTrace, engine } = watchers;
+  const port = openInput(odp, setup.in, [output.tap, ...(setup.wrappers ?? [])], engine ? 'sched' : 'direct');
   port.configure({ parser: 'none' });
   golden?.open(odp);
   if (setup.trace) tracePackets(odp, setup.trace, ({ text }) => onTrace(text));
+  const specs = (setup.stages ?? []).map((stage) =>
+    typeof stage === 'function' ? (own: Odp) => stage(own, undefined) : pathOf(stage),
+  );
+  if (engine) return engine(odp, port, specs, setup.trace && { choices: setup.trace, show: onTrace });
   const stages: Stage[] = [];
-  for (const stage of setup.stages ?? []) {
-    stages.push(await (typeof stage === 'function' ? stage(odp, undefined) : loadStage(odp, pathOf(stage))));
-  }
+  for (const spec of specs) stages.push(await (typeof spec === 'function' ? spec(odp) : loadStage(odp, spec)));
   const pipeline = odp.pipeline({ ports: [port], stages });
   port.start();
   return pipeline.run();
