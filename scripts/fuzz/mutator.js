@@ -1,7 +1,7 @@
 import { MAX_INPUT_BYTES } from './current-input.js';
 
 const EDGES = [7, 8, 12, 15, 16, 18, 19, 27, 31, 32].flatMap((bit) => [2 ** bit - 4, 2 ** bit - 1, 2 ** bit]);
-const TOKEN = /[\w$]+|\s+|[-+*/%&|^<>=!?]+|[^]/gu;
+const TOKEN = /\s*(?:[\w$]+|[-+*/%&|^<>=!?]+|[^])/gu;
 
 /** Makes new inputs by a few random edits. A `text` target's are mostly of whole tokens and lines. */
 export class Mutator {
@@ -14,7 +14,7 @@ export class Mutator {
 
   next() {
     let input = Buffer.from(this.#parent());
-    for (let edits = this.#pick([1, 1, 1, 2, 2, 3, 6]); edits > 0; edits--) {
+    for (let edits = this.#pick(this.isText ? [1, 1, 1, 2, 3] : [1, 1, 2, 3, 6]); edits > 0; edits--) {
       input = this.isText && this.random.below(16) > 0 ? this.#editText(input) : this.#editBytes(input);
     }
     return input.subarray(0, MAX_INPUT_BYTES);
@@ -73,18 +73,19 @@ export class Mutator {
     const others = split(this.#pick(this.corpus));
     const at = random.below(parts.length);
     const from = random.below(others.length);
-    const isWord = (part) => /^[\w$]/.test(part);
-    const alike = (choices) => this.#pick(choices.filter((part) => part.trim() && isWord(part) === isWord(parts[at])));
+    // What followed the same token elsewhere is likely to be legal here.
+    const alike = (tokens) => this.#pick(tokens.filter((_, place) => tokens[place - 1] === parts[at - 1]));
     const [removed, added] = this.#pick([
       () => [1, alike(parts)],
+      () => [1, alike(parts)],
       () => [1, alike(others)],
-      () => [1, alike(this.dictionary.map(String))],
+      () => [1, `${/^\s*/.exec(parts[at])[0]}${this.#pick(this.dictionary) ?? ''}`],
       () => [0, this.#pick(this.dictionary)],
       () => [random.below(4), others.slice(from, from + 1 + random.below(8)).join('')],
       () => [0, parts.slice(at, at + 1 + random.below(4)).join('').repeat(this.#pick([1, 2, 30, 1000]))],
       () => [1 + random.below(3), ''],
     ])();
-    parts.splice(at, removed, added ?? '');
+    parts.splice(at, removed, added ?? parts[at]);
     return Buffer.from(parts.join('').slice(0, MAX_INPUT_BYTES));
   }
 }

@@ -6,8 +6,6 @@ import { Coverage } from './coverage.js';
 import { CurrentInput, MAX_INPUT_BYTES } from './current-input.js';
 import { Mutator } from './mutator.js';
 
-/** Reading the counters costs as much as many runs, so it is done for a batch, and again only if that was fruitful. */
-const BATCH = 64;
 const MAX_GROWTH_MIB = 128;
 
 const { path, seed, seconds, check, blind, only, shared } = workerData;
@@ -35,7 +33,7 @@ async function runOne(input, isRepeat) {
   if (grown > MAX_GROWTH_MIB) throw new Error(`allocation: ${grown} MiB for an input of ${input.length} bytes`);
 }
 
-/** Runs the inputs, and halves them until it has those that reach new code. */
+/** Reading the counters costs as much as many runs. So it is done for a batch, which is halved only if it reached new code. */
 async function sift(inputs, isRepeat = false) {
   for (const input of inputs) await runOne(input, isRepeat);
   const stretches = await coverage.takeNew(watched);
@@ -58,7 +56,7 @@ async function search() {
   const mutator = new Mutator(new Random(seed), corpus, target);
   const deadline = performance.now() + seconds * 1000;
   while (check ? current.runs < seeds.length + target.checkRuns : performance.now() < deadline) {
-    await sift(Array.from({ length: BATCH }, () => mutator.next()));
+    await sift(Array.from({ length: target.batch }, () => mutator.next()));
   }
   const kept = `${corpus.length - seeds.length} inputs kept beside ${seeds.length} seeds`;
   return `no finding; ${refused} refused, ${kept}, ${coverage.stretches - fromSeeds} new stretches of code`;

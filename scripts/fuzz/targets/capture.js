@@ -11,6 +11,7 @@ import { assertPlain, attempt, chooserFor, required } from '../common.js';
 const LINK_TYPES = [0, 1, 12, 14, 101, 108, 113, 228, 229, 276];
 const { udp, tcp6 } = FRAME_SHAPES;
 
+export const batch = 16;
 export const checkRuns = 1500;
 export const dictionary = [0x0a0d0d0a, 0x1a2b3c4d, 0xa1b2c3d4, 0xa1b23c4d, 0xa1b2cd34, 0x1b5b324a, ...LINK_TYPES].flatMap(
   (value) => [false, true].map((bigEndian) => pack(bigEndian, [32, value])),
@@ -57,6 +58,8 @@ function readByLibrary(path, choice) {
 }
 
 function receiveAll(pktio, frames) {
+  // The parser would drop some frames, as ODP's does.
+  pktio.configure({ parser: 'none' });
   pktio.start();
   while (!pktio.port.driver.ended) {
     const count = pktio.inQueues[0].recv(burst, 32);

@@ -5,6 +5,7 @@ import { diffCaptures, Frame } from 'odp-emu';
 import { pcapBytes } from '../../../test/support/capture-bytes.js';
 import { assertPlain, chooserFor, PROTOCOL_NUMBERS, required, seedFrames } from '../common.js';
 
+export const batch = 4;
 export const checkRuns = 600;
 export const dictionary = PROTOCOL_NUMBERS;
 export const seeds = seedFrames;

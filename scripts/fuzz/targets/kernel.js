@@ -9,6 +9,7 @@ import { randomKernel } from '../../../test/support/random-kernels.js';
 import { assertPlain, attempt, required } from '../common.js';
 
 export const text = true;
+export const batch = 8;
 export const checkRuns = 800;
 export const dictionary = [
   ...'if else for while do switch case default break continue return const let var function export import enum'.split(' '),

@@ -3,6 +3,7 @@ import assert from 'node:assert/strict';
 import { createOdp, dumpLines, fieldNames, Frame, OdpError } from 'odp-emu';
 import { assertPlain, attempt, chooserFor, PROTOCOL_NUMBERS, required, seedFrames } from '../common.js';
 
+export const batch = 64;
 export const checkRuns = 4000;
 export const dictionary = PROTOCOL_NUMBERS;
 export const seeds = seedFrames;

@@ -8,6 +8,7 @@ import { FRAME_SHAPES } from '../../../test/support/frames.js';
 import { assertPlain, attempt, required } from '../common.js';
 
 export const text = true;
+export const batch = 32;
 export const checkRuns = 1500;
 export const dictionary = [
   ...'loop null pcap in out res us ns iface loops limit multiplier pps mbps pace capture none : = . , -'.split(' '),
