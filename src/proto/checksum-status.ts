@@ -7,6 +7,7 @@ import {
   writeIpv4Checksum,
   writeL4Checksum,
 } from './header-checksums.js';
+import { hidesDestination } from './pseudo-header.js';
 import { Ip4, IpProtocol, read16, Sctp, Tcp, Udp } from './wire.js';
 
 /** Wireshark's numbers. */
@@ -15,7 +16,7 @@ export const enum ChecksumStatus {
   Absent = -1,
   Bad = 0,
   Good = 1,
-  /** Some of the bytes that it covers are snapped off, or lie in other fragments. */
+  /** Some of the bytes that it covers are snapped off, lie in other fragments, or are in a route that we cannot read. */
   Unverified = 2,
   /** UDP over IPv4 was sent without one. */
   NotPresent = 3,
@@ -47,6 +48,10 @@ function coveredEnd(header: Header): number {
   return udpLength === 0 ? header.end : header.start + udpLength;
 }
 
+function lacksDestination({ bytes, ip, kind, start }: Header): boolean {
+  return kind !== Kind.Sctp && kind !== Kind.Icmp && hidesDestination(bytes, ip!.start, start);
+}
+
 export function checksumStatus(header: Header): ChecksumStatus {
   const { bytes, start, kind } = header;
   const at = checksumStart(header);
@@ -65,7 +70,8 @@ export function checksumStatus(header: Header): ChecksumStatus {
   if (header.isPartial || Math.max(end, header.end) > header.limit) return ChecksumStatus.Unverified;
   // It adds up like 0, but a TCP sender never computes it (RFC 1624, section 3).
   if (kind === Kind.Tcp && read16(bytes, at) === 0xffff) return ChecksumStatus.Bad;
-  return verdict(isL4ChecksumGood(bytes, ip.start, start, end, transportProtocol(header)));
+  if (isL4ChecksumGood(bytes, ip.start, start, end, transportProtocol(header))) return ChecksumStatus.Good;
+  return lacksDestination(header) ? ChecksumStatus.Unverified : ChecksumStatus.Bad;
 }
 
 export function isWrong(status: ChecksumStatus): boolean {
@@ -84,7 +90,7 @@ export function repairChecksum(header: Header): boolean {
     return true;
   }
   const end = coveredEnd(header);
-  if (header.isPartial || end > header.limit) return false;
+  if (header.isPartial || end > header.limit || lacksDestination(header)) return false;
   writeL4Checksum(header.bytes, header.ip!.start, header.start, end, transportProtocol(header));
   return true;
 }

@@ -17,6 +17,7 @@ const enum Ipv6Option {
 const enum RoutingType {
   Source = 0,
   Mobile = 2,
+  Rpl = 3,
   Segment = 4,
 }
 
@@ -52,16 +53,37 @@ function findExtension(bytes: Uint8Array, l3: number, l4: number, wanted: IpProt
   return -1;
 }
 
-/** The final destination in a routing header that has segments left (RFC 8200, section 8.1), or -1. */
-function lastIpv6Hop(bytes: Uint8Array, l3: number, l4: number): number {
+/** The routing header that has segments left, or -1. Checksums cover its last one (RFC 8200, section 8.1). */
+function unfinishedRoute(bytes: Uint8Array, l3: number, l4: number): number {
+  if (addressSize(bytes, l3) === 4 || l4 - l3 <= Ip6.Size) return -1;
   const at = findExtension(bytes, l3, l4, IpProtocol.Routing);
-  if (at < 0 || bytes[at + 3] === 0) return -1;
-  const addresses = bytes[at + 1] >> 1;
-  const type = bytes[at + 2];
-  if (addresses === 0) return -1;
+  return at < 0 || bytes[at + 3] === 0 ? -1 : at;
+}
+
+/** How many bytes a route's last address leaves out, since they are those that `ipv6.dst` begins with (RFC 6554). */
+function elidedBytes(bytes: Uint8Array, route: number): number {
+  return bytes[route + 2] === RoutingType.Rpl ? bytes[route + 4] & 15 : 0;
+}
+
+/** The index of a route's last address, or -1 if its type is unknown or it has none. */
+function lastIpv6Hop(bytes: Uint8Array, route: number): number {
+  const first = route + 8;
+  const size = 8 * bytes[route + 1];
+  const type = bytes[route + 2];
+  if (type === RoutingType.Rpl) {
+    const offset = size - (bytes[route + 5] >> 4) - (16 - elidedBytes(bytes, route));
+    return offset < 0 ? -1 : first + offset;
+  }
+  if (size < 16) return -1;
   // A segment list is stored backwards (RFC 8754).
-  if (type === RoutingType.Segment || type === RoutingType.Mobile) return at + 8;
-  return type === RoutingType.Source ? at + 8 + 16 * (addresses - 1) : -1;
+  if (type === RoutingType.Segment || type === RoutingType.Mobile) return first;
+  return type === RoutingType.Source ? first + (size & ~15) - 16 : -1;
+}
+
+/** Whether a routing header that we cannot read has the final destination. `ipv6.dst` then stands in for it. */
+export function hidesDestination(bytes: Uint8Array, l3: number, l4: number): boolean {
+  const route = unfinishedRoute(bytes, l3, l4);
+  return route >= 0 && lastIpv6Hop(bytes, route) < 0;
 }
 
 /** A mobile node's home address (RFC 6275, section 6.3), or -1. */
@@ -82,19 +104,28 @@ export function originalSource(bytes: Uint8Array, l3: number, l4: number): numbe
   return home < 0 ? l3 + Ip6.Source : home;
 }
 
-/** The index of the destination address that the transport checksum covers. */
-export function finalDestination(bytes: Uint8Array, l3: number, l4: number): number {
+/** The index of the IPv4 destination that the transport checksum covers. */
+export function finalIpv4Destination(bytes: Uint8Array, l3: number, l4: number): number {
+  const hop = l4 - l3 > Ip4.Size ? lastIpv4Hop(bytes, l3) : -1;
+  return hop < 0 ? l3 + Ip4.Destination : hop;
+}
+
+function finalDestinationSum(bytes: Uint8Array, l3: number, l4: number): number {
   if (addressSize(bytes, l3) === 4) {
-    const hop = l4 - l3 > Ip4.Size ? lastIpv4Hop(bytes, l3) : -1;
-    return hop < 0 ? l3 + Ip4.Destination : hop;
+    const at = finalIpv4Destination(bytes, l3, l4);
+    return onesSum(bytes, at, at + 4);
   }
-  const hop = l4 - l3 > Ip6.Size ? lastIpv6Hop(bytes, l3, l4) : -1;
-  return hop < 0 ? l3 + Ip6.Destination : hop;
+  const next = l3 + Ip6.Destination;
+  const route = unfinishedRoute(bytes, l3, l4);
+  const hop = route < 0 ? -1 : lastIpv6Hop(bytes, route);
+  if (hop < 0) return onesSum(bytes, next, next + 16);
+  const elided = elidedBytes(bytes, route);
+  const rest = onesSum(bytes, hop, hop + 16 - elided);
+  // After an odd number of bytes, the rest lie in the other halves of their words.
+  return onesSum(bytes, next, next + elided) + (elided & 1 ? fold(rest << 8) : rest);
 }
 
 export function pseudoAddressSum(bytes: Uint8Array, l3: number, l4: number): number {
-  const size = addressSize(bytes, l3);
   const source = originalSource(bytes, l3, l4);
-  const destination = finalDestination(bytes, l3, l4);
-  return fold(onesSum(bytes, source, source + size) + onesSum(bytes, destination, destination + size));
+  return fold(onesSum(bytes, source, source + addressSize(bytes, l3)) + finalDestinationSum(bytes, l3, l4));
 }
