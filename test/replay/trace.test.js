@@ -5,7 +5,7 @@ import { buildFrame, loadStage, recordDrops, tracePackets } from 'odp-emu';
 import { hasTshark, readAll, tsharkFields } from '../support/captures.js';
 import { runCommand } from '../support/command.js';
 import { instance, receiveFrames, sendFrames } from '../support/instance.js';
-import { captureOf, serialFrame, stamped, times } from '../support/replay.js';
+import { captureOf, serialFrame, serialOf, stamped, times } from '../support/replay.js';
 
 const frames = times(6, (serial) =>
   serialFrame(serial, { ip: { ttl: serial === 3 ? 1 : 64 }, udp: { dstPort: 50 + serial } }),
@@ -103,4 +103,27 @@ test('--drops never overwrites an input, nor an older log when the run is refuse
     status: 2,
     stderr: 'odp-emu: cannot write /dev/full: no space left on device\n',
   });
+});
+
+for (const clock of ['virtual', 'real']) {
+  test(`--trace and --drops miss nothing with workers on the ${clock} clock`, async (t) => {
+    const expiring = (serial) => serialFrame(serial, { ip: { ttl: serial % 4 === 0 ? 1 : 64 }, udp: { srcPort: serial } });
+    const input = captureOf(t, times(400, expiring));
+    const log = join(dirname(input), 'drops.pcapng');
+    const flags = ['-c', '2', '-m', '1', '--clock', clock, '--stage', 'ttl-dec', '--faults', 'loss=10%,dir=both'];
+    const { stdout, stderr } = await runCommand(['run', '--in', input, ...flags, '--trace', 'all', '--drops', log, '--json']);
+    const { sent, dropped } = JSON.parse(stdout);
+    t.true(dropped['ttl-expired'] > 50 && dropped['fault-loss'] > 30);
+    const logged = readAll(log).records.map(({ bytes, comments }) => `${serialOf(bytes) + 1} ${comments[0].split(':')[0]}`);
+    const traced = [...stderr.matchAll(/packet (\d+) at .*dropped as ([\w-]+)/g)].map(([, packet, why]) => `${packet} ${why}`);
+    t.is(logged.length, 400 - sent);
+    t.deepEqual(traced.sort(), logged.sort());
+  });
+}
+
+test('a trace that matches no packet says so', async (t) => {
+  const warnings = async (choice) =>
+    JSON.parse((await runCommand(['run', '--in', captureOf(t, frames), '--trace', choice, '--json'])).stdout).warnings;
+  t.deepEqual(await warnings('7,arp'), ['no packet matched --trace 7,arp']);
+  t.deepEqual(await warnings('6'), []);
 });

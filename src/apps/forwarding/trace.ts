@@ -14,8 +14,16 @@ export function dropProbe(odp: Odp, _options: unknown, post: (drop: Drop) => voi
 
 /** Ports and their faults stay on the main thread, so that is watched as well as any workers. */
 function trace(plan: Plan, choices: string[]): void {
-  plan.onOpen.push(({ odp }) => traceProbe(odp, choices, printToStderr));
-  plan.probes.push({ module: import.meta.url, factory: 'traceProbe', options: choices, receive: printToStderr });
+  let hasMatched = false;
+  const receive = (text: string) => {
+    hasMatched = true;
+    printToStderr(text);
+  };
+  plan.onOpen.push(({ odp }) => traceProbe(odp, choices, receive));
+  plan.probes.push({ module: import.meta.url, factory: 'traceProbe', options: choices, receive });
+  plan.onClosed.push(({ warnings }) => {
+    if (!hasMatched) warnings.push(`no packet matched --trace ${choices.join(',')}`);
+  });
 }
 
 function logDrops(plan: Plan, path: string): void {
