@@ -18,7 +18,12 @@ const command = new Command('node scripts/fuzz.js')
   .option('--seed <n>', 'default: a random one', (text) => parseInteger('--seed', text, 0, 2 ** 32))
   .option('--check', "each target's fixed number of runs from a fixed seed, whatever the time")
   .option('--blind', 'mutate the seeds alone, without learning from coverage')
-  .option('--hang <seconds>', 'an input that takes longer is a hang', (text) => parseDecimal('--hang', text, 0.1, 1e9), 20)
+  .option(
+    '--hang <seconds>',
+    'an input that takes longer is a hang',
+    (text) => parseDecimal('--hang', text, 0.1, 1e9),
+    20,
+  )
   .option('--input <file>', 'run this one input, such as a saved finding')
   .addHelpText('after', '\nExample:\n  node scripts/fuzz.js capture 300')
   .parse();

@@ -83,7 +83,12 @@ export async function replay(t: TestContext, options: ReplayOptions): Promise<Re
     output.close();
   });
   const odp = createOdp({ clock: 'virtual', seed: options.seed });
-  const result = await runReplay(odp, options, { output, golden, engine: simulationOf(options), onTrace: (text) => t.log(text) });
+  const result = await runReplay(odp, options, {
+    output,
+    golden,
+    engine: simulationOf(options),
+    onTrace: (text) => t.log(text),
+  });
   for (const warning of odp.warnings) t.log(`warning: ${warning}`);
   if (result.held > 0)
     t.fail(`${result.held} packets were still held at the end: a stage's flush() must release or drop them`);

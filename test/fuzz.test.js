@@ -19,7 +19,10 @@ test('coverage leads to a planted crash, whose input is saved', (t) => {
   t.is(status, 1);
   t.regex(stdout, /TypeError/);
   const saved = readFileSync(join(folder, /--input (.*)/.exec(stdout)[1]));
-  t.deepEqual([...saved.subarray(0, 6)].map((byte) => byte >> 4), [1, 2, 3, 4, 5, 6]);
+  t.deepEqual(
+    [...saved.subarray(0, 6)].map((byte) => byte >> 4),
+    [1, 2, 3, 4, 5, 6],
+  );
 });
 
 test('blind mutation does not find it in as many runs', (t) => {

@@ -45,6 +45,7 @@ export function seedFrames() {
 }
 
 /** EtherTypes, the ports of tunnels, and IP protocol numbers. */
-export const PROTOCOL_NUMBERS = '0800 0806 86dd 8100 88a8 9100 8847 8864 6558 88be 22eb 12b5 17c1 0868 00 01 04 06 11 29 2b 2c 2f 32 33 3a 3c 84'
-  .split(' ')
-  .map((hex) => Buffer.from(hex, 'hex'));
+export const PROTOCOL_NUMBERS =
+  '0800 0806 86dd 8100 88a8 9100 8847 8864 6558 88be 22eb 12b5 17c1 0868 00 01 04 06 11 29 2b 2c 2f 32 33 3a 3c 84'
+    .split(' ')
+    .map((hex) => Buffer.from(hex, 'hex'));

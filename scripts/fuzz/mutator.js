@@ -82,7 +82,13 @@ export class Mutator {
       () => [1, `${/^\s*/.exec(parts[at])[0]}${this.#pick(this.dictionary) ?? ''}`],
       () => [0, this.#pick(this.dictionary)],
       () => [random.below(4), others.slice(from, from + 1 + random.below(8)).join('')],
-      () => [0, parts.slice(at, at + 1 + random.below(4)).join('').repeat(this.#pick([1, 2, 30, 1000]))],
+      () => [
+        0,
+        parts
+          .slice(at, at + 1 + random.below(4))
+          .join('')
+          .repeat(this.#pick([1, 2, 30, 1000])),
+      ],
       () => [1 + random.below(3), ''],
     ])();
     parts.splice(at, removed, added ?? parts[at]);

@@ -45,6 +45,8 @@ export interface Driver {
   close?(): void;
   /** Passes on at once all output that it has buffered or held back. */
   flush?(): void;
+  /** @internal A flush has released input that a wrapper held, which `recv` now gives without reading the device. */
+  hasFlushedInput?(queue: number): boolean;
 
   /** Default true. */
   readonly linkUp?: boolean;

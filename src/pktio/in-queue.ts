@@ -26,7 +26,7 @@ export class InQueue extends PortQueue {
     const { port } = this;
     if (!port.started) return 0;
     if (port.diverts) port.transmitter.service();
-    if (port.inputPaused) return 0;
+    if (port.inputPaused && !port.driver.hasFlushedInput?.(this.index)) return 0;
     if (port.classifies) return this.pollForClassifier(burst, max);
     for (;;) {
       const received = port.driver.recv(this.index, burst, max);

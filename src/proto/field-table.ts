@@ -49,7 +49,9 @@ const icmpQuery = ofType(0, 8, 13, 14, 15, 16, 17, 18);
 /** Under a source route, Wireshark's `ip.dst` is the route's last address, and the header holds the next hop. */
 const ipv4Destination = (header: Header) => {
   const hasOptions = header.size > Ip4.Size && header.has(header.size);
-  return hasOptions ? finalIpv4Destination(header.bytes, header.start, headerEnd(header)) : header.start + Ip4.Destination;
+  return hasOptions
+    ? finalIpv4Destination(header.bytes, header.start, headerEnd(header))
+    : header.start + Ip4.Destination;
 };
 const isSourceRouted = (header: Header) => ipv4Destination(header) !== header.start + Ip4.Destination;
 

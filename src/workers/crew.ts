@@ -31,7 +31,9 @@ export class Switchboard {
     const { relays, inputs } = this;
     let moved = false;
     for (let i = 0; i < relays.length; i++) moved = relays[i].push() || moved;
-    for (let i = 0; i < inputs.length && this.receiving; i++) moved = inputs[i].pull() || moved;
+    for (let i = 0; i < inputs.length; i++) {
+      if (this.receiving || inputs[i].hasFlushedInput(0)) moved = inputs[i].pull() || moved;
+    }
     return moved;
   }
 }

@@ -3,7 +3,10 @@ import { integerIn, knownKeys, parseInteger } from '../base/validate.js';
 /** The part of ava's `t` that `manySeeds` uses. `Attempt` is the `t` of one try. */
 export interface SeedContext<Attempt> {
   log(...values: unknown[]): void;
-  try(title: string, body: (t: Attempt) => void | Promise<void>): Promise<{ passed: boolean; commit(): void; discard(): void }>;
+  try(
+    title: string,
+    body: (t: Attempt) => void | Promise<void>,
+  ): Promise<{ passed: boolean; commit(): void; discard(): void }>;
 }
 
 export interface SeedOptions {
@@ -22,7 +25,9 @@ export async function manySeeds<Attempt>(
 ): Promise<number | undefined> {
   knownKeys('manySeeds', options, ['seeds']);
   const count = integerIn('seeds', options.seeds ?? 50, 1, 1e6);
-  const only = process.env.ODP_SEED ? parseInteger('ODP_SEED', process.env.ODP_SEED, 0, Number.MAX_SAFE_INTEGER) : undefined;
+  const only = process.env.ODP_SEED
+    ? parseInteger('ODP_SEED', process.env.ODP_SEED, 0, Number.MAX_SAFE_INTEGER)
+    : undefined;
   for (let seed = only ?? 1; ; seed++) {
     const attempt = await t.try(`seed ${seed}`, (inner) => body(inner, seed));
     if (attempt.passed && seed < (only ?? count)) {

@@ -22,7 +22,9 @@ export function simulationOf({ workers, sync }: SimulationOptions): ReplayEngine
   return async (odp, port, stages, trace) => {
     const lockCount = sync === 'ordered' ? odp.scheduler.capabilities.maxOrderedLocks : 0;
     port.configureInput({ queue: { sync, lockCount } });
-    const probes = trace && [{ module: import.meta.url, factory: 'traceProbe', options: trace.choices, receive: trace.show }];
+    const probes = trace && [
+      { module: import.meta.url, factory: 'traceProbe', options: trace.choices, receive: trace.show },
+    ];
     const simulated = await startWorkers(odp, { count: workers ?? 1, ports: [port], stages, probes });
     try {
       return await simulated.run();

@@ -107,15 +107,30 @@ test('--drops never overwrites an input, nor an older log when the run is refuse
 
 for (const clock of ['virtual', 'real']) {
   test(`--trace and --drops miss nothing with workers on the ${clock} clock`, async (t) => {
-    const expiring = (serial) => serialFrame(serial, { ip: { ttl: serial % 4 === 0 ? 1 : 64 }, udp: { srcPort: serial } });
+    const expiring = (serial) =>
+      serialFrame(serial, { ip: { ttl: serial % 4 === 0 ? 1 : 64 }, udp: { srcPort: serial } });
     const input = captureOf(t, times(400, expiring));
     const log = join(dirname(input), 'drops.pcapng');
     const flags = ['-c', '2', '-m', '1', '--clock', clock, '--stage', 'ttl-dec', '--faults', 'loss=10%,dir=both'];
-    const { stdout, stderr } = await runCommand(['run', '--in', input, ...flags, '--trace', 'all', '--drops', log, '--json']);
+    const { stdout, stderr } = await runCommand([
+      'run',
+      '--in',
+      input,
+      ...flags,
+      '--trace',
+      'all',
+      '--drops',
+      log,
+      '--json',
+    ]);
     const { sent, dropped } = JSON.parse(stdout);
     t.true(dropped['ttl-expired'] > 50 && dropped['fault-loss'] > 30);
-    const logged = readAll(log).records.map(({ bytes, comments }) => `${serialOf(bytes) + 1} ${comments[0].split(':')[0]}`);
-    const traced = [...stderr.matchAll(/packet (\d+) at .*dropped as ([\w-]+)/g)].map(([, packet, why]) => `${packet} ${why}`);
+    const logged = readAll(log).records.map(
+      ({ bytes, comments }) => `${serialOf(bytes) + 1} ${comments[0].split(':')[0]}`,
+    );
+    const traced = [...stderr.matchAll(/packet (\d+) at .*dropped as ([\w-]+)/g)].map(
+      ([, packet, why]) => `${packet} ${why}`,
+    );
     t.is(logged.length, 400 - sent);
     t.deepEqual(traced.sort(), logged.sort());
   });

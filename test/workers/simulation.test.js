@@ -9,7 +9,10 @@ const SEEDS = range(8, 1);
 
 async function outcome(t, options) {
   const { odp, workers, numbers } = await workersOn(t, { packets: 100, ...options });
-  const error = await workers.run().then(() => undefined, ({ message }) => message);
+  const error = await workers.run().then(
+    () => undefined,
+    ({ message }) => message,
+  );
   return { error, numbers: numbers(), tally: odp.shm.lookup('tally')?.words[0] };
 }
 
@@ -33,7 +36,10 @@ test('a stage that assumes order on an ordered queue fails, and the same way aga
   const options = { sync: 'ordered', stages: [spec('inOrder')] };
   const errors = (await bySeed(t, options)).map(({ error }) => error);
   t.regex(errors.find(Boolean), /came in the place of/);
-  t.deepEqual((await bySeed(t, options)).map(({ error }) => error), errors);
+  t.deepEqual(
+    (await bySeed(t, options)).map(({ error }) => error),
+    errors,
+  );
 });
 
 for (const way of ['lock', 'wait']) {
@@ -49,7 +55,10 @@ test('packets that are a second apart still meet in a stage', async (t) => {
   const run = await replay(t, { in: frames, workers: 2, stages: [(odp) => tally(odp)] });
   const numbers = run.output().map(numberOfFrame);
   t.notDeepEqual(numbers, range(40));
-  t.deepEqual(numbers.sort((a, b) => a - b), range(40));
+  t.deepEqual(
+    numbers.sort((a, b) => a - b),
+    range(40),
+  );
 });
 
 test('tracing does not change the interleaving', async (t) => {
@@ -65,7 +74,11 @@ test('manySeeds stops at the first seed that fails, and names it', async (t) => 
   const said = [];
   const context = {
     log: (text) => said.push(text),
-    try: async (_, body) => ({ passed: await body(), commit: () => said.push('commit'), discard: () => said.push('discard') }),
+    try: async (_, body) => ({
+      passed: await body(),
+      commit: () => said.push('commit'),
+      discard: () => said.push('discard'),
+    }),
   };
   t.is(await manySeeds(context, (_, seed) => seed !== 3), 3);
   t.deepEqual(said.splice(0), ['discard', 'discard', 'fails with seed 3: run it alone with ODP_SEED=3', 'commit']);

@@ -13,18 +13,35 @@ const { udp, tcp6 } = FRAME_SHAPES;
 
 export const batch = 16;
 export const checkRuns = 1500;
-export const dictionary = [0x0a0d0d0a, 0x1a2b3c4d, 0xa1b2c3d4, 0xa1b23c4d, 0xa1b2cd34, 0x1b5b324a, ...LINK_TYPES].flatMap(
-  (value) => [false, true].map((bigEndian) => pack(bigEndian, [32, value])),
-);
+export const dictionary = [
+  0x0a0d0d0a,
+  0x1a2b3c4d,
+  0xa1b2c3d4,
+  0xa1b23c4d,
+  0xa1b2cd34,
+  0x1b5b324a,
+  ...LINK_TYPES,
+].flatMap((value) => [false, true].map((bigEndian) => pack(bigEndian, [32, value])));
 
 function pcapngSeed(bigEndian) {
   const { section, iface, enhanced, obsolete, simple, block } = pcapngBlocks(bigEndian);
-  const options = [[2, 'eth0'], [9, [8, 9]], [13, [8, 4]], [14, [64, 1000]]];
+  const options = [
+    [2, 'eth0'],
+    [9, [8, 9]],
+    [13, [8, 4]],
+    [14, [64, 1000]],
+  ];
   return Buffer.concat([
     section(),
     iface({ options }),
     iface({ linkType: 101, snapLength: 40 }),
-    enhanced(udp, { time: 2n ** 60n, options: [[1, 'a comment'], [2, [32, 4 << 5]]] }),
+    enhanced(udp, {
+      time: 2n ** 60n,
+      options: [
+        [1, 'a comment'],
+        [2, [32, 4 << 5]],
+      ],
+    }),
     block(5, 'statistics'),
     obsolete(tcp6.subarray(14), { id: 1 }),
     simple(udp),
@@ -32,7 +49,10 @@ function pcapngSeed(bigEndian) {
 }
 
 export function seeds() {
-  const records = [{ bytes: udp, seconds: 1 }, { bytes: tcp6, wire: 1500 }];
+  const records = [
+    { bytes: udp, seconds: 1 },
+    { bytes: tcp6, wire: 1500 },
+  ];
   const made = [
     ...LINK_TYPES.map((linkType, index) => pcapBytes(records, { linkType, bigEndian: index % 2 === 0 })),
     pcapBytes(records, { magic: 0xa1b23c4d }),

@@ -48,7 +48,10 @@ export function run(input) {
   assertPlain(diff.report.replaceAll('\n', ' '));
   assert.equal([...diff.jsonChunks()].join(''), JSON.stringify(diff));
   assert.equal(diff.expectedPackets - diff.missing.length, diff.actualPackets - diff.extra.length, 'pairs');
-  assert(diff.changed.every(({ fields }) => fields.length > 0), 'a change names no field');
+  assert(
+    diff.changed.every(({ fields }) => fields.length > 0),
+    'a change names no field',
+  );
   if (rules.valid.length > 0 || Object.keys(rules.delta).length > 0) return;
   if (expected.equals(actual)) assert(diff.equal, 'a capture differs from itself');
   else if (rules.ignore.length === 0 && !rules.unordered) assert(!diff.equal, 'a difference was missed');

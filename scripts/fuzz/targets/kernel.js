@@ -12,7 +12,9 @@ export const text = true;
 export const batch = 8;
 export const checkRuns = 800;
 export const dictionary = [
-  ...'if else for while do switch case default break continue return const let var function export import enum'.split(' '),
+  ...'if else for while do switch case default break continue return const let var function export import enum'.split(
+    ' ',
+  ),
   ...'as typeof new this true null undefined number boolean Bytes length Math __proto__ constructor'.split(' '),
   ...'+ - * / % ** & | ^ ~ ! << >> >>> < <= === != && || ?? ?. ? : = += ++ => ... ( ) { } [ ] , ; `'.split(' '),
   ...['0', '1', '32', '1.5', '1n', '0xffffffff', '4294967296', '1e99', "'text'", 'outer:', '() => 0', '\x1b'],

@@ -20,7 +20,10 @@ function read(frame, choose) {
   const { bytes } = frame;
   assertPlain(String(frame));
   frame.payload();
-  const [line] = dumpLines([{ bytes, wireLength: frame.wireLength }], Array.from({ length: 12 }, () => choose(NAMES)));
+  const [line] = dumpLines(
+    [{ bytes, wireLength: frame.wireLength }],
+    Array.from({ length: 12 }, () => choose(NAMES)),
+  );
   assertPlain(line.replaceAll('\t', ' '));
   return frame.fields().map(([name]) => name);
 }

@@ -12,6 +12,8 @@ const enum Line {
 /** The packets on their way through one queue's faults, in order, each with the time at which it may leave. */
 export class FaultLine {
   length = 0;
+  /** How many of the first were made due before their time. */
+  flushed = 0;
   /** A packet that waits to be overtaken. It is not among the `length`. */
   overtaken: Packet | undefined = undefined;
   private readonly packets = new Int32Array(Line.Slots);
@@ -50,6 +52,7 @@ export class FaultLine {
   skip(count: number): void {
     this.first = (this.first + count) & Line.Mask;
     this.length -= count;
+    this.flushed = Math.max(0, this.flushed - count);
   }
 
   shift(): Packet {
@@ -60,5 +63,6 @@ export class FaultLine {
 
   makeAllDue(): void {
     this.dueTimes.fill(0);
+    this.flushed = this.length;
   }
 }

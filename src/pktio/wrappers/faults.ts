@@ -82,6 +82,7 @@ class InputFaults extends Faults {
     const { path } = this;
     const line = this.lines[queue];
     const now = this.now();
+    if (this.hasFlushedInput(queue)) return this.recvFlushed(queue, burst, max, now);
     const wanted = line.nextDue <= now ? 0 : Math.min(max, line.room);
     const received = wanted > 0 ? this.inner.recv(queue, burst, wanted) : 0;
     path.admit(line, burst, received, now, this.isUpAt(now));
@@ -96,6 +97,23 @@ class InputFaults extends Faults {
   override flush(): void {
     this.makeAllDue();
     super.flush();
+  }
+
+  override hasFlushedInput(queue: number): boolean {
+    return this.lines[queue]?.flushed > 0 || super.hasFlushedInput(queue);
+  }
+
+  /** What an inner wrapper has flushed still meets these faults, but waits no longer. */
+  private recvFlushed(queue: number, burst: Burst, max: number, now: number): number {
+    const line = this.lines[queue];
+    while (line.flushed === 0 && super.hasFlushedInput(queue)) {
+      const received = this.inner.recv(queue, burst, Math.min(max, line.room));
+      this.path.admit(line, burst, received, now, this.isUpAt(now));
+      this.makeAllDue();
+    }
+    const count = line.peekDue(burst, max, now);
+    line.skip(count);
+    return count;
   }
 }
 

@@ -68,4 +68,9 @@ export class DriverWrapper implements Driver {
   flush(): void {
     this.inner.flush?.();
   }
+
+  /** @internal */
+  hasFlushedInput(queue: number): boolean {
+    return this.inner.hasFlushedInput?.(queue) ?? false;
+  }
 }

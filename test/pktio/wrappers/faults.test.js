@@ -182,3 +182,20 @@ test('--faults gives what the library does, and names what it cannot read', asyn
     t.regex(stderr, cause);
   }
 });
+
+for (const engine of ['-m 0', '-m 2', '-c 2']) {
+  test(`${engine}: at -t, what faults still delay is drained, and nothing more is read`, async (t) => {
+    const lists = ['delay=5s,dir=both,short=30%', 'delay=1s,loss=50%,reorder=50%,dir=in'];
+    const flags = [
+      ...engine.split(' '),
+      '--clock',
+      'virtual',
+      '-t',
+      '0.4995',
+      ...lists.flatMap((list) => ['--faults', list]),
+    ];
+    const result = JSON.parse((await runCommand(['run', '--in', captureOf(t, records), ...flags, '--json'])).stdout);
+    t.like(result, { end: 'time', received: 500, held: 0, sent: 500 - result.dropped['fault-loss'] });
+    t.true(result.sent > 200);
+  });
+}
