@@ -59,7 +59,7 @@ export function parseQueueSetting(text: string): QueueSetting {
   return {
     name,
     priority: priority === 'default' ? undefined : parseInteger('the priority of -q', priority, 0, 7),
-    sync: choice('the sync of -q', sync, 'ODP_SCHED_SYNC_', ['parallel', 'atomic', 'ordered']),
+    sync: choice('the sync of -q', sync, 'ODP_SCHED_SYNC_', ['parallel', 'atomic', 'ordered'] as const),
     enqueueProfile,
     aggregator: aggregator || undefined,
   };
