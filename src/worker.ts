@@ -41,7 +41,7 @@ globalThis.console = new Console(textStream('log'), textStream('error'));
 process.on('uncaughtException', (error) => reply({ kind: 'failure', failure: packFailure(error) }));
 port.on('message', async (request: Request) => {
   if (request === null) {
-    leaveInstance(odp);
+    reply({ kind: 'left', sites: leaveInstance(odp) });
     process.exit();
   }
   try {

@@ -1,6 +1,7 @@
 import { OdpError } from '../base/errors.js';
 import type { ClockOrigin } from '../odp/clock.js';
 import type { Odp } from '../pipeline/odp.js';
+import type { LiveSite } from '../pools/checker.js';
 
 /** @internal All that a thread needs to join an instance. */
 export interface ThreadSetup {
@@ -18,6 +19,7 @@ export type Request = { module: string; name: string; arg: unknown } | null;
 export type Reply =
   | { kind: 'result'; value: unknown; warnings: string[] }
   | { kind: 'failure'; failure: Failure }
+  | { kind: 'left'; sites: LiveSite[] }
   | { kind: 'log' | 'error'; text: string };
 
 /** @internal Whatever was thrown, in a form that can be posted. */

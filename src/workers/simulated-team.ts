@@ -111,7 +111,8 @@ export class SimulatedTeam implements Team {
       this.tell(['close']);
       this.snapshots();
     } finally {
-      for (const instance of this.instances.splice(0)) leaveInstance(instance);
+      const sites = this.instances.splice(0).flatMap(leaveInstance);
+      this.odp.allocator.checker?.adoptSites(sites);
     }
   }
 

@@ -70,6 +70,7 @@ export class WorkerThread {
 
   private receive(reply: Reply): void {
     if (reply.kind === 'failure') return this.fail(unpackFailure(reply.failure));
+    if (reply.kind === 'left') return this.odp.allocator.checker?.adoptSites(reply.sites);
     if (reply.kind !== 'result') return console[reply.kind]('%s', reply.text);
     this.odp.warnings.push(...reply.warnings);
     this.pending?.resolve(reply.value);

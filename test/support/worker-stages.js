@@ -112,9 +112,10 @@ export function tally(odp, locked) {
   };
 }
 
-/** For `--stage`: drops every tenth packet, and talks. `=throw` fails at packet 500. */
+/** For `--stage`: drops every tenth packet, and talks. `=throw` fails at packet 500, and `=leak` leaks. */
 export default function chatty(odp, arg) {
   if (arg === 'throw') return failing(odp, { at: 500, thrown: 'error' });
+  if (arg === 'leak') odp.packet.alloc(odp.pool.lookup('packets'), 60);
   console.log(`worker ${odp.worker.index} of ${odp.worker.count}`);
   odp.warnings.push('every worker says this');
   return {

@@ -70,5 +70,13 @@ test('threads on loop ports stop at a signal with their accounts whole', async (
   child.kill('SIGINT');
   const { status, stdout } = await result;
   const { received, created, sent, leaked, end } = JSON.parse(stdout);
-  t.deepEqual([status, end, created, received + created - sent, leaked], [0, 'signal', 256, 0, 0]);
+  t.deepEqual([status, end, created, received + created - sent, leaked], [0, 'signal', 512, 0, 0]);
 });
+
+for (const clock of ['real', 'virtual']) {
+  test(`a worker's leak is reported with its site, on the ${clock} clock`, async (t) => {
+    const { status, stderr } = await files(t).run('-c', '2', '--clock', clock, '--checks', '--stage', `${STAGE}=leak`);
+    t.is(status, 1);
+    t.regex(stderr, /2 packets were never freed, allocated at .*worker-stages\.js/);
+  });
+}
