@@ -179,7 +179,23 @@ onEveryLink('pktio_test_pktout_aging_tmo', (t, bench) => {
     link.send(packetsOf(frames, prepare));
     link.expect(frames);
   });
+  if (bench.odp.clock.kind === 'virtual') checkAgingDuringPause(t, bench);
 });
+
+function checkAgingDuringPause(t, bench) {
+  const link = bench.connect({ config: { aging: true, pauseRx: 'pause' } });
+  const marker = uniqueFrames(1);
+  link.send(bench.packets([controlFrame([0x0001, 0xffff]), ...marker]));
+  link.expect(marker);
+  bench.packets(uniqueFrames(2)).forEach((packet, i) => {
+    bench.odp.packet.setAgingNs(packet, [MS, 9 * MS][i]);
+    link.burst.set(i, packet);
+  });
+  link.rx.resetStats();
+  t.is(link.rx.outQueues[0].send(link.burst, 2), 2);
+  bench.odp.clock.sleep(10 * MS);
+  t.deepEqual([link.rx.extraStats().outAged, link.rx.stats().outPackets], [1, 1]);
+}
 
 onEveryLink('pktio_test_proto_statistics_counters', (t, bench) => {
   const { odp } = bench;
