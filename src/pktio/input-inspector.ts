@@ -14,7 +14,11 @@ import { Stat } from './stats.js';
 
 interface ParseRoutines {
   parsePlainPackets(burst: number, from: number, count: number, ...flags: number[]): number;
+  verifyPlainChecksums(burst: number, from: number, count: number, ipv4: number, udp: number, tcp: number): number;
 }
+
+/** After each packet that fails verification the run behind it is parsed again, so runs are kept short. */
+const VERIFIED_RUN = 64;
 
 /** The states of a received packet that need attention on any port. */
 export const enum Attention {
@@ -140,13 +144,26 @@ export class InputInspector {
 
   /** Parses the commonest frames a run at a time, and returns the position of the first that needs the full parser. */
   private parsePlain(burst: Burst, from: number, count: number): number {
-    if (this.layer < Layer.L4 || this.checks !== Check.None || from === count) return from;
+    if (this.layer < Layer.L4 || from === count) return from;
     if (this.port.state[PortState.SkipOffset] > 0) return from;
     const layers = Flag.L2 | Flag.Eth | Flag.L3 | Flag.L4;
     const { address } = burst;
     const ipv4 = layers | Flag.Ipv4;
     const ipv6 = layers | Flag.Ipv6;
-    return this.routines.parsePlainPackets(address, from, count, ipv4, ipv6, Flag.Udp, Flag.Tcp, Flag.Vlan);
+    const { checks, routines } = this;
+    const limit = checks === Check.None ? count : Math.min(count, from + VERIFIED_RUN);
+    const end = routines.parsePlainPackets(address, from, limit, ipv4, ipv6, Flag.Udp, Flag.Tcp, Flag.Vlan);
+    if (checks === Check.None) return end;
+    const udp = checks & Check.Udp ? ErrorFlag.L4ChecksumDone : 0;
+    const tcp = checks & Check.Tcp ? ErrorFlag.L4ChecksumDone : 0;
+    return routines.verifyPlainChecksums(
+      address,
+      from,
+      end,
+      checks & Check.Ipv4 ? ErrorFlag.L3ChecksumDone : 0,
+      udp,
+      tcp,
+    );
   }
 
   /** Returns false if it dropped the packet. */

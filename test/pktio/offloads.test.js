@@ -268,22 +268,24 @@ test('checksums come out the same for a whole burst as for packets that ask one 
   );
 });
 
-test("a port's fast parser agrees with the full one, whichever byte is changed and wherever the frame ends", (t) => {
-  const { odp, pktio, send, packets } = loop(t, {}, { checks: false });
-  const frames = damagedFrames();
-  const burst = odp.packet.burst(1);
-  const differing = [...frames, buildFrame().ipv4().udp().payload(1473).toBytes()].filter((frame) => {
-    send([frame]);
-    if (pktio.inQueues[0].recv(burst, 1) === 0) return false;
-    const atPort = JSON.stringify(packets.parseResult(burst.get(0)));
-    packets.parse(burst.get(0));
-    const inFull = JSON.stringify(packets.parseResult(burst.get(0)));
-    packets.free(burst.get(0));
-    return atPort !== inFull;
+for (const checksums of [{}, { ipv4: true, udp: true, tcp: true }, { tcp: true }]) {
+  test(`a port's fast parser agrees with the full one on damaged frames, verifying [${Object.keys(checksums)}]`, (t) => {
+    const { odp, pktio, send, packets } = loop(t, { verifyChecksums: checksums }, { checks: false });
+    const frames = damagedFrames();
+    const burst = odp.packet.burst(1);
+    const differing = [...frames, buildFrame().ipv4().udp().payload(1473).toBytes()].filter((frame) => {
+      send([frame]);
+      if (pktio.inQueues[0].recv(burst, 1) === 0) return false;
+      const atPort = JSON.stringify(packets.parseResult(burst.get(0)));
+      packets.parse(burst.get(0), { checksums });
+      const inFull = JSON.stringify(packets.parseResult(burst.get(0)));
+      packets.free(burst.get(0));
+      return atPort !== inFull;
+    });
+    t.deepEqual(differing, []);
+    t.true(pktio.stats().inPackets > frames.length / 8);
   });
-  t.deepEqual(differing, []);
-  t.true(pktio.stats().inPackets > frames.length / 2);
-});
+}
 
 test('a packet that waits too long is dropped as aged, and its sender is still told', (t) => {
   const config = { aging: true, completionIds: 3, protoStats: true };

@@ -93,7 +93,12 @@ onEveryLink('pktio_test_recv_queue', (t, bench) => {
   link.send(bench.packets(frames));
   link.expect(frames);
   t.deepEqual(link.rx.inQueues.map((queue) => queue.stats().packets).filter(Boolean), [4]);
-  const flows = Array.from({ length: 16 }, (_, i) => buildFrame().ipv4().udp({ srcPort: 1000 + i }).toBytes({ padTo: 60 }));
+  const flows = Array.from({ length: 16 }, (_, i) =>
+    buildFrame()
+      .ipv4()
+      .udp({ srcPort: 1000 + i })
+      .toBytes({ padTo: 60 }),
+  );
   link.send(bench.packets(flows));
   for (const packet of link.receive(16)) bench.odp.packet.free(packet);
   const used = link.rx.inQueues.filter((queue) => queue.stats().packets > 0);
