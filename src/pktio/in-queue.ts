@@ -1,13 +1,15 @@
 import type { Burst } from '../pools/burst.js';
 import { badHandle } from '../pools/descriptors.js';
 import type { Packet } from '../pools/handles.js';
-import { Counted } from './input-classifier.js';
+import { Counted, Intake } from './input-classifier.js';
 import { Attention } from './input-inspector.js';
 import { PortQueue } from './port-queue.js';
 import { Stat } from './stats.js';
 
 /** One of a port's input queues. Reading and parsing happen inside the caller's call. */
 export class InQueue extends PortQueue {
+  private intake: Burst | undefined = undefined;
+
   /** Moves up to `max` packets to `burst`, and returns how many. They are now the caller's. A stopped port gives 0. */
   recv(burst: Burst, max: number): number {
     this.checkCall(burst, max);
@@ -27,7 +29,7 @@ export class InQueue extends PortQueue {
     if (!port.started) return 0;
     if (port.diverts) port.transmitter.service();
     if (port.inputPaused && !port.driver.hasFlushedInput?.(this.index)) return 0;
-    if (port.classifies) return this.pollForClassifier(burst, max);
+    if (port.classifies) return this.pollForClassifier(max);
     for (;;) {
       const received = port.driver.recv(this.index, burst, max);
       if (received === 0) return 0;
@@ -50,9 +52,16 @@ export class InQueue extends PortQueue {
     this.countAgain(this.single.address, 1, -1);
   }
 
-  private pollForClassifier(burst: Burst, max: number): number {
+  /** @internal */
+  override retire(): void {
+    super.retire();
+    this.intake?.destroy();
+  }
+
+  private pollForClassifier(max: number): number {
     const { classifier, driver } = this.port;
-    const room = driver.capabilities.waits ? Math.min(max, classifier.room?.() ?? max) : max;
+    const burst = (this.intake ??= this.port.runtime.packet.burst(Intake.Most));
+    const room = classifier.intake(max, driver.capabilities.waits === true);
     const received = room > 0 ? driver.recv(this.index, burst, room) : 0;
     if (received === 0) return 0;
     classifier.classify(burst, this.admit(burst, received), this);

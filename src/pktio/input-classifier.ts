@@ -11,6 +11,11 @@ export const enum Counted {
   AsReceived,
 }
 
+export const enum Intake {
+  /** Packets in one call of `classify`. */
+  Most = 256,
+}
+
 /** The input queue that a burst came from. */
 export interface ClassifiedInput {
   /** Drops and frees a packet of the burst, or a copy of one. */
@@ -21,8 +26,8 @@ export interface ClassifiedInput {
 export interface InputClassifier {
   /** Takes all the packets, which are parsed to every layer, and enqueues or rejects each. */
   classify(burst: Burst, count: number, input: ClassifiedInput): void;
-  /** How many more packets it is sure to have room for. Asked only of a port whose input can wait. */
-  room?(): number;
+  /** How many packets to read for a caller that `asked` for some: if the input can wait, no more than surely fit. */
+  intake(asked: number, canWait: boolean): number;
   /** A bit for each VLAN priority whose class is past its back pressure threshold. Asked at each poll under `pauseTx`. */
   congestedPriorities?(): number;
   /** The most packets in a vector that a class delivers, or 0. */
@@ -33,6 +38,7 @@ export interface InputClassifier {
 
 /** What a port with the classifier on and no default class does. */
 export const NO_CLASSES: InputClassifier = {
+  intake: (asked) => Math.min(asked, Intake.Most),
   classify(burst, count, input) {
     for (let i = 0; i < count; i++) input.reject(burst.get(i), 'no-class', Counted.AsDiscard);
   },

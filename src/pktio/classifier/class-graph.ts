@@ -48,6 +48,15 @@ export class ClassGraph {
     return room;
   }
 
+  /** Whether the queues have been emptied, and none of them judges congestion by its length. */
+  get isDrained(): boolean {
+    const { destinations } = this;
+    for (let i = 0; i < destinations.length; i++) {
+      if (destinations[i].base.length > 0 || destinations[i].node.red !== undefined) return false;
+    }
+    return this.pressing.length === 0;
+  }
+
   congestedPriorities(): number {
     let priorities = 0;
     for (let i = 0; i < this.pressing.length; i++) {

@@ -4,20 +4,17 @@ import { descriptorOf } from '../../pools/descriptors.js';
 import type { Event, Packet, Vector } from '../../pools/handles.js';
 import { Field } from '../../pools/layout.js';
 import { ErrorFlag } from '../../proto/parse.js';
-import { type ClassifiedInput, Counted } from '../input-classifier.js';
+import { type ClassifiedInput, Counted, Intake } from '../input-classifier.js';
 import { Stat } from '../stats.js';
 import type { Destination } from './class-node.js';
 import type { Headers } from './headers.js';
 
-/** The most packets that wait to be enqueued. */
-const ROUND = 1024;
-
 /** Gathers packets by their queue, so that each queue gets its share of a burst in one call and in order. */
 export class Delivery {
   private readonly words: Int32Array;
-  private readonly waiting = new Int32Array(ROUND);
+  private readonly waiting = new Int32Array(Intake.Most);
   /** For each position in `waiting`, the next with the same destination. */
-  private readonly links = new Int32Array(ROUND);
+  private readonly links = new Int32Array(Intake.Most);
   private readonly touched: Destination[] = [];
   private readonly share: Burst;
   private readonly single: Burst<Event>;
@@ -29,12 +26,11 @@ export class Delivery {
     private readonly headers: Headers,
   ) {
     this.words = runtime.packet.words;
-    this.share = runtime.packet.burst(ROUND);
+    this.share = runtime.packet.burst(Intake.Most);
     this.single = runtime.packet.burst(1);
   }
 
-  add(destination: Destination, packet: Packet, input: ClassifiedInput): void {
-    if (this.packetCount === ROUND) this.finish(input);
+  add(destination: Destination, packet: Packet): void {
     const position = this.packetCount++;
     this.waiting[position] = packet;
     if (destination.count++ === 0) {

@@ -58,17 +58,12 @@ export class Headers {
 
   /** Puts the `size` bytes of a field in `key`, from `at` on. */
   extract(source: Source, offset: number, size: number, key: Uint16Array, at: number): void {
-    if (source >= Source.FirstComputed) {
-      const value = this.compute(source);
-      for (let i = 0; i < size; i++) key[at + i] = value < 0 ? Key.Absent : (value >> (8 * (size - 1 - i))) & 0xff;
-      return;
-    }
-    const header = this.locate(source);
+    const header = source < Source.FirstComputed ? this.locate(source) : NONE;
     const start = header + offset;
-    if (header < 0 || start + size > this.len) for (let i = 0; i < size; i++) key[at + i] = Key.Absent;
-    else if (start + size <= this.segLen)
-      for (let i = 0; i < size; i++) key[at + i] = this.bytes[this.data + start + i];
-    else for (let i = 0; i < size; i++) key[at + i] = this.u8(start + i);
+    if (header < 0 || start + size > this.segLen) return this.extractOther(source, header < 0 ? NONE : start, size, key, at);
+    const { bytes } = this;
+    const address = (this.data + start) | 0;
+    for (let i = 0; i < size; i++) key[at + i] = bytes[(address + i) | 0];
   }
 
   /** `version` is `Flag.Ipv4` or `Flag.Ipv6`. */
@@ -80,6 +75,16 @@ export class Headers {
     if ((this.flags & (version | Flag.LaterFragment)) !== (version | Flag.LaterFragment)) return false;
     if (version === Flag.Ipv4) return (this.u16(this.l3 + Ip4.Fragment) & Ip4.MoreFragments) === 0;
     return (this.u16(this.l4 - Ip6.ExtensionSize + 2) & Ip6.MoreFragments) === 0;
+  }
+
+  private extractOther(source: Source, start: number, size: number, key: Uint16Array, at: number): void {
+    if (source >= Source.FirstComputed) {
+      const value = this.compute(source);
+      for (let i = 0; i < size; i++) key[at + i] = value < 0 ? Key.Absent : (value >> (8 * (size - 1 - i))) & 0xff;
+    } else {
+      const isThere = start >= 0 && start + size <= this.len;
+      for (let i = 0; i < size; i++) key[at + i] = isThere ? this.u8(start + i) : Key.Absent;
+    }
   }
 
   private locate(source: Source): number {

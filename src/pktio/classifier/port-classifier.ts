@@ -5,7 +5,7 @@ import type { Packet } from '../../pools/handles.js';
 import { Extra, Field, State } from '../../pools/layout.js';
 import type { Packets } from '../../pools/packets.js';
 import { ErrorFlag } from '../../proto/parse.js';
-import { type ClassifiedInput, Counted, type InputClassifier } from '../input-classifier.js';
+import { type ClassifiedInput, Counted, type InputClassifier, Intake } from '../input-classifier.js';
 import type { Port } from '../port.js';
 import { Stat } from '../stats.js';
 import { ClassGraph } from './class-graph.js';
@@ -53,8 +53,13 @@ export class PortClassifier implements InputClassifier {
     delivery.finish(input);
   }
 
-  room(): number {
-    return this.graph.room();
+  /** A burst that is dealt to several queues gives each only a few packets, so drained queues get more at a time. */
+  intake(asked: number, canWait: boolean): number {
+    const { graph } = this;
+    const wanted = Math.min(asked, Intake.Most);
+    const ample = graph.destinations.length > 1 && graph.isDrained ? Math.min(Intake.Most, asked * graph.destinations.length) : wanted;
+    if (ample === wanted && !canWait) return wanted;
+    return Math.max(Math.min(ample, graph.room()), canWait ? 0 : wanted);
   }
 
   congestedPriorities(): number {
@@ -108,11 +113,11 @@ export class PortClassifier implements InputClassifier {
     if (destination === undefined || node.lostPool) return this.discard(node, packet, 'class-broken', input);
     if (node.red !== undefined && this.dropsEarly(destination))
       return delivery.discard(destination, packet, 'red', input);
-    if (pool === undefined || pool === this.port.pool) return delivery.add(destination, packet, input);
+    if (pool === undefined || pool === this.port.pool) return delivery.add(destination, packet);
     const copy = this.packets.copy(packet, pool);
     if (copy === undefined) return this.discard(node, packet, 'pool-empty', input);
     this.packets.free(packet);
-    delivery.add(destination, copy, input);
+    delivery.add(destination, copy);
   }
 
   private dropsEarly({ node, base, count }: Destination): boolean {
