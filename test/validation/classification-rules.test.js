@@ -115,16 +115,18 @@ for (const [title, count] of Object.entries({ cls_pmr_term_tcp_dport: 2, cls_pmr
 test('cls_pmr_pool_set', (t) => {
   const rig = new Rig(t);
   const matched = rig.addBranch(rig.addDefault(), 'matched', { ipProto: 17 });
+  const pool = rig.odp.pool.create('new', { num: 8 });
   rig.expect(udp(), 'matched');
-  matched.setPool(rig.odp.pool.create('new', { num: 8 }));
+  matched.setPool(pool);
   rig.expect(udp(), 'matched', { pool: 'new' });
 });
 
 test('cls_pmr_queue_set', (t) => {
   const rig = new Rig(t);
   const matched = rig.addBranch(rig.addDefault(), 'matched', { ipProto: 17 });
+  const queue = rig.odp.queue.create('new', { type: 'sched' });
   rig.expect(udp(), 'matched');
-  matched.setQueue(rig.odp.queue.create('new', { type: 'sched' }));
+  matched.setQueue(queue);
   rig.expect(udp(), 'new', { pool: 'matched' });
 });
 

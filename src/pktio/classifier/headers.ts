@@ -60,7 +60,8 @@ export class Headers {
   extract(source: Source, offset: number, size: number, key: Uint16Array, at: number): void {
     const header = source < Source.FirstComputed ? this.locate(source) : NONE;
     const start = header + offset;
-    if (header < 0 || start + size > this.segLen) return this.extractOther(source, header < 0 ? NONE : start, size, key, at);
+    if (header < 0 || start + size > this.segLen)
+      return this.extractOther(source, header < 0 ? NONE : start, size, key, at);
     const { bytes } = this;
     const address = (this.data + start) | 0;
     for (let i = 0; i < size; i++) key[at + i] = bytes[(address + i) | 0];

@@ -57,7 +57,10 @@ export class PortClassifier implements InputClassifier {
   intake(asked: number, canWait: boolean): number {
     const { graph } = this;
     const wanted = Math.min(asked, Intake.Most);
-    const ample = graph.destinations.length > 1 && graph.isDrained ? Math.min(Intake.Most, asked * graph.destinations.length) : wanted;
+    const ample =
+      graph.destinations.length > 1 && graph.isDrained
+        ? Math.min(Intake.Most, asked * graph.destinations.length)
+        : wanted;
     if (ample === wanted && !canWait) return wanted;
     return Math.max(Math.min(ample, graph.room()), canWait ? 0 : wanted);
   }
