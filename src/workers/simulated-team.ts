@@ -42,19 +42,9 @@ export class SimulatedTeam implements Team {
   /** By the caller, or by a stage of an earlier run that threw. They must not change this run. */
   private locksHeldOutside = 0;
 
-  static async start(odp: Odp, plan: WorkerPlan, count: number, host: TeamHost): Promise<Team> {
-    const team = new SimulatedTeam(odp, host);
-    try {
-      for (let index = 0; index < count; index++) await team.hire(plan, index, count);
-    } catch (error) {
-      await team.close();
-      throw error;
-    }
-    return team;
-  }
-
-  private constructor(
+  constructor(
     private readonly odp: Odp,
+    private readonly count: number,
     private readonly host: TeamHost,
   ) {
     this.random = new Random(odp.seed + SEED_SALT);
@@ -71,6 +61,10 @@ export class SimulatedTeam implements Team {
 
   get blockedPort(): number {
     return Math.max(...this.members.map(({ worker }) => worker.blockedPort));
+  }
+
+  async start(plan: WorkerPlan): Promise<void> {
+    for (let index = 0; index < this.count; index++) await this.hire(plan, index, this.count);
   }
 
   step(): boolean {

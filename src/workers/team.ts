@@ -1,5 +1,5 @@
 import type { Forwarder } from '../pipeline/forwarder.js';
-import type { Command, Snapshot } from './pipeline-worker.js';
+import type { Command, Snapshot, WorkerPlan } from './pipeline-worker.js';
 
 /** What a team calls on the main thread. */
 export interface TeamHost {
@@ -14,6 +14,8 @@ export interface TeamHost {
 export interface Team extends Pick<Forwarder, 'taken' | 'isBusy' | 'expectsEvent' | 'step' | 'idle'> {
   /** The position of a port that packets are waiting for, or -1. */
   readonly blockedPort: number;
+  /** Resolves once every worker has made its stages. */
+  start(plan: WorkerPlan): Promise<void>;
   /** The latest from each worker. Warnings have been passed on. */
   snapshots(): readonly Snapshot[];
   /** Gives a command to one worker, or to all. */

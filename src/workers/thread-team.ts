@@ -30,34 +30,18 @@ interface Member {
 /** Workers on real threads. */
 export class ThreadTeam implements Team {
   private readonly board: Board;
-  private readonly members: Member[];
+  private readonly members: Member[] = [];
   private readonly naps = new Naps();
   private readonly standstill: Standstill = { stamp: 0, flags: 0, blockedPort: -1 };
   private standsStill = false;
   private failure: { error: unknown; at: number; wasThrown: boolean } | undefined = undefined;
 
-  static async start(odp: Odp, plan: WorkerPlan, count: number, host: TeamHost): Promise<Team> {
-    const local = plan.stages.find((stage) => typeof stage === 'function');
-    if (local)
-      throw badArgument('a stage for real threads', 'a file or an export, since functions cannot cross', local.name);
-    const team = new ThreadTeam(odp, structuredClone(plan), count, host);
-    try {
-      await team.answered();
-    } catch (error) {
-      await team.close();
-      throw error;
-    }
-    return team;
-  }
-
-  private constructor(
+  constructor(
     private readonly odp: Odp,
-    plan: WorkerPlan,
-    count: number,
+    private readonly count: number,
     private readonly host: TeamHost,
   ) {
     this.board = Board.create(count);
-    this.members = Array.from({ length: count }, (_, index) => this.hire(plan, index, count));
   }
 
   get taken(): number {
@@ -74,6 +58,16 @@ export class ThreadTeam implements Team {
 
   get blockedPort(): number {
     return this.standstill.blockedPort;
+  }
+
+  start(plan: WorkerPlan): Promise<void> {
+    const local = plan.stages.find((stage) => typeof stage === 'function');
+    if (local)
+      throw badArgument('a stage for real threads', 'a file or an export, since functions cannot cross', local.name);
+    // Options that cannot be cloned are refused here, before any thread has started.
+    const copy = structuredClone(plan);
+    for (let index = 0; index < this.count; index++) this.members.push(this.hire(copy, index, this.count));
+    return this.answered();
   }
 
   /** The workers are looked at before the relays, so that a step which moves nothing has seen all that they sent. */

@@ -8,6 +8,7 @@ import { Run, type RunOptions, type RunResult } from '../pipeline/run.js';
 import type { Burst } from '../pools/burst.js';
 import type { Crew, Switchboard } from './crew.js';
 import type { ModuleExport, StageSpec } from './make-stages.js';
+import type { WorkerPlan } from './pipeline-worker.js';
 import type { Team, TeamHost } from './team.js';
 import { MAX_WORKERS } from './threads.js';
 
@@ -112,6 +113,20 @@ export class Workers {
   }
 }
 
+async function startTeam(odp: Odp, count: number, host: TeamHost, plan: WorkerPlan): Promise<Team> {
+  const team =
+    odp.clock.kind === 'real'
+      ? new (await import('./thread-team.js')).ThreadTeam(odp, count, host)
+      : new (await import('./simulated-team.js')).SimulatedTeam(odp, count, host);
+  try {
+    await team.start(plan);
+    return team;
+  } catch (error) {
+    await team.close();
+    throw error;
+  }
+}
+
 /**
  * Puts `count` workers on ports that are configured but not started, and makes their stages. On the real clock they are
  * threads. On the virtual clock they are simulated on this thread, interleaved by the instance's seed.
@@ -140,11 +155,7 @@ export async function startWorkers(odp: Odp, options: WorkersOptions): Promise<W
     expectsInput: () => switchboard.receiving && books.ingress.files.length > 0 && !books.ingress.filesEnded,
     receiveProbe: (probe, data, worker) => probes[probe].receive(data, worker),
   };
-  const Kind =
-    odp.clock.kind === 'real'
-      ? (await import('./thread-team.js')).ThreadTeam
-      : (await import('./simulated-team.js')).SimulatedTeam;
-  const team = await Kind.start(odp, plan, count, host);
+  const team = await startTeam(odp, count, host, plan);
   return new Workers(count, new Crew(switchboard, team, stages.length), team, switchboard, () =>
     ports.map(connectionOf),
   );
