@@ -78,7 +78,7 @@ export class Namespace {
 
   /** Waits for a forwarder to bring up `tap`, then moves that into a new host with these addresses. */
   async host(owner, tap, ...addresses) {
-    await eventually(`${tap} is up`, async () => (await this.ip('link show up')).includes(`${tap}:`));
+    await eventually(`${tap} is up`, async () => (await this.ip('link show up')).includes(`: ${tap}: `));
     const host = await Namespace.create(owner);
     await this.ip(`link set dev ${tap} netns ${host.name}`);
     for (const address of addresses)
