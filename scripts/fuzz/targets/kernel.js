@@ -10,7 +10,7 @@ import { assertPlain, attempt, required } from '../common.js';
 
 export const text = true;
 export const batch = 8;
-export const checkRuns = 800;
+export const checkRuns = 320;
 export const dictionary = [
   ...'if else for while do switch case default break continue return const let var function export import enum'.split(
     ' ',

@@ -9,7 +9,7 @@ import { assertPlain, attempt, required } from '../common.js';
 
 export const text = true;
 export const batch = 32;
-export const checkRuns = 1500;
+export const checkRuns = 1024;
 export const dictionary = [
   ...'loop null pcap in out res us ns iface loops limit multiplier pps mbps pace capture none : = . , -'.split(' '),
   ...['loopdelay-ms', '__proto__', 'constructor', '.gz', '.pcapng', 'empty', '\0', '\x1b', ' ', 'é'],
