@@ -2,6 +2,7 @@ import { accessSync, constants } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { ioError, OdpError } from '../base/errors.js';
+import { checkStage } from './check-stage.js';
 import type { Odp } from './odp.js';
 import type { Stage, StageFactory } from './stage.js';
 
@@ -20,13 +21,25 @@ export function isStageFile(spec: string): boolean {
   return STAGE_FILE.test(spec);
 }
 
+/** An error that the file's own code threw keeps its stack. Those of the loader say nothing of which file it was. */
+function loadError(file: string, error: unknown): unknown {
+  if (!(error instanceof Error)) return error;
+  const frames = (error.stack ?? '').split('\n').filter((line) => /^\s+at /.test(line));
+  const path = resolve(file);
+  if (frames.some((frame) => frame.includes(path) || frame.includes(pathToFileURL(path).href))) return error;
+  const reason = error.message.replace(/\s+/g, ' ').trim();
+  return new OdpError('BAD_ARGUMENT', `cannot load stage ${file}: ${reason}`, { cause: error });
+}
+
 async function factoryInFile(file: string): Promise<StageFactory> {
   try {
     accessSync(file, constants.R_OK);
   } catch (error) {
     throw ioError(`read stage ${file}`, error);
   }
-  const factory = (await importModule(resolve(file))).default;
+  const { default: factory } = await importModule(resolve(file)).catch((error: unknown) => {
+    throw loadError(file, error);
+  });
   if (typeof factory === 'function') return factory as StageFactory;
   throw new OdpError('BAD_ARGUMENT', `${file} must default-export a function (odp, arg) that returns a stage`);
 }
@@ -44,12 +57,7 @@ export async function loadStage(odp: Odp, spec: string): Promise<Stage> {
   const [, name, arg] = inFile ?? BUILT_IN.exec(spec)!;
   const factory = await (inFile ? factoryInFile(name) : builtInFactory(name));
   const stage = await factory(odp, arg);
-  if (typeof stage?.process !== 'function') {
-    throw new OdpError(
-      'BAD_ARGUMENT',
-      `${name} must return a stage: an object with a process(burst, count, runner) method`,
-    );
-  }
+  checkStage(`the stage that ${name} returns`, stage);
   if (stage.name === undefined) Reflect.set(stage, 'name', basename(name));
   return stage;
 }

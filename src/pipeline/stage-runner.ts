@@ -1,7 +1,6 @@
 import { OdpError } from '../base/errors.js';
 import { badArgument, integerIn } from '../base/validate.js';
 import type { Alarm } from '../odp/alarms.js';
-import { checkDuration } from '../odp/clock.js';
 import { DropLedger } from '../odp/drops.js';
 import type { Queue } from '../odp/queue.js';
 import type { Runtime } from '../odp/runtime.js';
@@ -10,9 +9,10 @@ import type { Packet } from '../pools/handles.js';
 import { Field, State, Unset } from '../pools/layout.js';
 import type { Packets } from '../pools/packets.js';
 import { Batch, Output } from './batch.js';
+import { checkStage } from './check-stage.js';
 import { PacketFifo } from './packet-fifo.js';
 import type { StageContext, Stage } from './stage.js';
-import type { StageTimers } from './stage-timers.js';
+import { type StageTimers, wholeDelay } from './stage-timers.js';
 
 /** A held packet's `Field.Route`: its output, under the tag of the runner that holds it. */
 const enum Route {
@@ -54,6 +54,8 @@ export class StageRunner implements StageContext {
   private readonly noBatch: Batch;
   /** Packets emitted behind one of the burst: its position, the packet, its output. */
   private readonly inserts = new PacketFifo();
+  /** The timers of delayed packets, by descriptor. */
+  private readonly delays = new Map<number, { due: number; alarm: Alarm }>();
   /** Where the last lookup ended, since stages go through a burst in order. */
   private cursor = 0;
 
@@ -62,7 +64,7 @@ export class StageRunner implements StageContext {
     private readonly position: number,
     private readonly setting: StageSetting,
   ) {
-    if (typeof stage?.process !== 'function') throw badArgument('a stage', 'an object with a process method', stage);
+    checkStage(`stage ${stage?.name ?? position + 1}`, stage);
     const { runtime, ports, burstSize } = setting;
     this.ports = ports;
     this.place = `stage ${stage.name ?? position + 1}`;
@@ -144,10 +146,15 @@ export class StageRunner implements StageContext {
   }
 
   delay(packet: Packet, ns: number): void {
-    const wholeNs = Math.round(checkDuration('a delay', ns));
-    if (!this.holds(this.packets.descriptor(packet))) this.hold(packet);
+    const { timers, runtime } = this.setting;
+    const wholeNs = wholeDelay(ns);
+    const head = this.packets.descriptor(packet);
+    if (!this.holds(head)) this.hold(packet);
     this.packets.addTime(packet, wholeNs);
-    this.setting.timers.after(wholeNs, () => this.release(packet), true);
+    const earlier = this.delays.get(head);
+    earlier?.alarm.cancel();
+    const due = (earlier?.due ?? runtime.clock.now()) + wholeNs;
+    this.delays.set(head, { due, alarm: timers.awaitedAt(due, () => this.release(packet)) });
   }
 
   emit(packet: Packet, port: number, after?: Packet): void {
@@ -260,6 +267,9 @@ export class StageRunner implements StageContext {
   private letGo(head: number): void {
     this.words[head + Field.State] &= ~State.Held;
     this.held--;
+    if (this.delays.size === 0) return;
+    this.delays.get(head)?.alarm.cancel();
+    this.delays.delete(head);
   }
 
   private checkPort(port: number): void {

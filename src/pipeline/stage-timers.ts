@@ -1,11 +1,19 @@
 import { badArgument } from '../base/validate.js';
 import type { Alarm } from '../odp/alarms.js';
-import { checkDuration, type Clock } from '../odp/clock.js';
+import type { Clock } from '../odp/clock.js';
 
 interface Timer {
   time: number;
   alarm: Alarm;
   callback: () => void;
+}
+
+/** On the real clock a timer that renews itself leaves this gap. Were it due at every step, a run could never drain. */
+const REST_NS = 50_000;
+
+export function wholeDelay(ns: number): number {
+  if (Number.isFinite(ns) && ns >= 0) return Math.round(ns);
+  throw badArgument('a delay', 'a finite number of nanoseconds that is not negative', ns);
 }
 
 /** The timers of a pipeline's stages. Some are awaited: a run does not end before they have fired. */
@@ -21,20 +29,28 @@ export class StageTimers {
   }
 
   /** One that a timer sets is not awaited, or a timer that renews itself would keep a run from ever ending. */
-  after(ns: number, callback: () => void, awaited = this.firing === undefined): Alarm {
-    const time = this.clock.now() + Math.round(checkDuration('a delay', ns));
-    return this.at(time, callback, awaited ? this.awaited : this.others);
+  after(ns: number, callback: () => void): Alarm {
+    const time = this.clock.now() + wholeDelay(ns);
+    return this.firing === undefined ? this.awaitedAt(time, callback) : this.renewAt(time, callback);
+  }
+
+  awaitedAt(time: number, callback: () => void): Alarm {
+    return this.at(time, callback, this.awaited);
   }
 
   every(ns: number, callback: () => void): Alarm {
     if (!(ns >= 1)) throw badArgument('a period', 'at least 1 ns', ns);
     let due = this.clock.now();
     let next: Alarm;
-    const arm = () => (next = this.at((due += Math.round(ns)), fire, this.others));
+    const arm = () => (next = this.renewAt(due, fire));
     const fire = () => {
+      due += Math.round(ns);
+      // Armed first so that the callback can cancel it, and again so that the rest follows the callback.
       arm();
       callback();
+      if (this.clock.kind === 'real' && next.cancel()) arm();
     };
+    due += Math.round(ns);
     arm();
     return { cancel: () => next.cancel() };
   }
@@ -51,6 +67,11 @@ export class StageTimers {
       for (const timer of timers) timer.alarm.cancel();
       timers.clear();
     }
+  }
+
+  private renewAt(time: number, callback: () => void): Alarm {
+    const earliest = this.clock.kind === 'real' ? this.clock.now() + REST_NS : 0;
+    return this.at(Math.max(time, earliest), callback, this.others);
   }
 
   private at(time: number, callback: () => void, timers: Set<Timer>): Alarm {

@@ -5,7 +5,7 @@ import type { Burst } from '../pools/burst.js';
 import type { Packet } from '../pools/handles.js';
 import type { Odp } from './odp.js';
 
-/** A step on the way from input to output. A packet that it says nothing about passes on. */
+/** A step on the way from input to output. A packet that it says nothing about passes on. Only `close` may be async. */
 export interface Stage {
   /** Shown in traces and errors. */
   readonly name?: string;
@@ -48,7 +48,10 @@ export interface StageContext {
   hold(packet: Packet): void;
   /** Sends a held packet on to the next stage, ahead of the burst in hand. */
   release(packet: Packet): void;
-  /** Holds a packet for `ns`, then releases it with its timestamp exactly that much later. */
+  /**
+   * Holds a packet for `ns`, then releases it with its timestamp exactly that much later. Delays of one packet add
+   * up, and dropping or releasing it ends them.
+   */
   delay(packet: Packet, ns: number): void;
   /**
    * Gives up a packet that the stage allocated, which counts as created. It goes on to the next stage right behind

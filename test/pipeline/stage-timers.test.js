@@ -1,0 +1,56 @@
+import test from 'ava';
+import { instance, numberedFrames } from '../support/instance.js';
+import { memoryPort } from '../support/memory-port.js';
+
+const MS = 1_000_000;
+
+/** Runs one packet through a stage that calls `decide(packet, context)` for it. */
+async function runOne(t, decide, options) {
+  const { odp, pool } = instance(t, options);
+  const port = memoryPort(odp, pool, 'port', { frames: numberedFrames(1) });
+  const stage = { process: (burst, _, context) => decide(burst.get(0), context) };
+  const result = await odp.pipeline({ ports: [port.pktio], stages: [stage] }).run();
+  return { ...result, now: odp.clock.now(), times: port.sent.map(({ time }) => time) };
+}
+
+test('dropping or releasing a delayed packet ends its delay', async (t) => {
+  const early = (act) => (packet, context) => {
+    context.delay(packet, 9 * MS);
+    context.after(MS, () => act(packet, context));
+  };
+  const [drop, release] = [(p, c) => c.drop(p, 'late'), (p, c) => c.release(p)];
+  t.like(await runOne(t, early(drop)), { sent: 0, dropped: { late: 1 }, now: MS });
+  t.like(await runOne(t, early(release)), { sent: 1, held: 0, now: MS });
+});
+
+test('delays of one packet add up', async (t) => {
+  const twice = (packet, context) => [2, 3].forEach((ms) => context.delay(packet, ms * MS));
+  t.like(await runOne(t, twice), { now: 5 * MS, times: [5_000_000n] });
+});
+
+test('a delay without end is refused', async (t) => {
+  await t.throwsAsync(runOne(t, (packet, context) => context.delay(packet, Infinity)), { message: /finite/ });
+  await t.throwsAsync(runOne(t, (_, context) => context.after(Infinity, () => {})), { message: /finite/ });
+});
+
+test('timers that are always due do not keep a run on the real clock from ending', async (t) => {
+  let calls = 0;
+  // Thrown, since a run that hangs would take the other tests with it.
+  const count = () => {
+    if (++calls > 10_000) throw new Error('the run does not end');
+  };
+  const renew = (context) => context.after(0, () => [count(), renew(context)]);
+  t.like(await runOne(t, (_, context) => context.every(1, count), { clock: 'real' }), { sent: 1 });
+  t.like(await runOne(t, (_, context) => renew(context), { clock: 'real' }), { sent: 1 });
+});
+
+for (const method of ['process', 'start', 'poll', 'ready', 'flush']) {
+  test(`a stage whose ${method} is async is refused`, (t) => {
+    const { odp, pool } = instance(t);
+    const stages = [{ name: 'lookup', process() {}, [method]: async () => {} }];
+    t.throws(() => odp.pipeline({ ports: [memoryPort(odp, pool, 'port', {}).pktio], stages }), {
+      code: 'BAD_ARGUMENT',
+      message: new RegExp(`^${method} of stage lookup cannot be async`),
+    });
+  });
+}
