@@ -1,22 +1,27 @@
 import { type Command, Option } from 'commander';
 import { OdpError, parseMac } from '../index.js';
 import { defineForwarding } from './forwarding/command.js';
-import { APP_DONE, type Feature, type Outcome, type Plan, type Session } from './forwarding/plan.js';
+import { APP_DONE, type Feature, type Outcome, type Session } from './forwarding/plan.js';
+import { canReturn, endWhenDone } from './gen/ending.js';
 import { parseSizes } from './gen/frames.js';
-import type { GeneratorOptions } from './gen/generator.js';
+import { type GeneratorOptions, plannedRounds } from './gen/generator.js';
 import { Count, Tally } from './gen/tally.js';
 import { decimalOption, integerOption } from './options.js';
 
 export { generatorStage } from './gen/generator.js';
 
-type GenFlags = Omit<GeneratorOptions, 'sizes' | 'seconds'> & { len: string };
+type GenFlags = Omit<GeneratorOptions, 'sizes' | 'seconds' | 'src' | 'dst'> & {
+  len: string;
+  src?: string;
+  dst?: string;
+};
 
-/** How long the last frames get to come back. */
-const LINGER_NS = 500e6;
 const PERCENTILES = { p50: 0.5, p90: 0.9, p99: 0.99, p999: 0.999, max: 1 };
 
-function canReturn({ ports }: Session): boolean {
-  return ports.some((pktio) => pktio.capabilities().loopsBack || pktio.info().driver === 'tap');
+function warnIfBehind({ odp, plan }: Session, options: GeneratorOptions): void {
+  const [made, planned] = [new Tally(odp).counts[Count.Rounds], plannedRounds(options)];
+  if (options.rate === 0 || plan.stop.signal.reason !== APP_DONE || made >= planned) return;
+  odp.warnings.push(`the rate was not kept: each port got ${made} of ${planned} frames`);
 }
 
 function report(session: Session, outcome: Outcome): void {
@@ -39,23 +44,6 @@ function report(session: Session, outcome: Outcome): void {
     );
 }
 
-/** The run ends when all is generated, and has either come back or had its time to. */
-function endWhenDone(plan: Plan): void {
-  plan.onOpen.push((session) => {
-    const { counts } = new Tally(session.odp);
-    const { clock } = session.odp;
-    let isLingering = false;
-    const finish = () => plan.stop.abort(APP_DONE);
-    plan.stop.signal.addEventListener('abort', () => (counts[Count.Stopped] = 1));
-    plan.onTick.push((_, { held }) => {
-      if (counts[Count.Stopped] === 0 || held > 0) return;
-      if (!canReturn(session) || counts[Count.Returned] >= counts[Count.Rounds] * session.ports.length) finish();
-      else if (!isLingering) clock.after(LINGER_NS, finish);
-      isLingering = true;
-    });
-  });
-}
-
 const generating: Feature<GenFlags> = {
   addOptions(command) {
     command
@@ -69,8 +57,8 @@ const generating: Feature<GenFlags> = {
       .addOption(new Option('--protocol <name>').choices(['udp', 'tcp']).default('udp'))
       .option('-e, --dst-mac <mac>', '(default: 02:00:00:a0:b0:c<port>)')
       .addOption(integerOption('--vlan <id>', 'add a tag', 0, 4095))
-      .option('-s, --src <address>', 'IPv4 or IPv6', '192.168.0.1')
-      .option('-d, --dst <address>', 'IPv4 or IPv6', '192.168.0.2')
+      .option('-s, --src <address>', 'IPv4 or IPv6 (default: 192.168.0.1 or 2001:db8::1)')
+      .option('-d, --dst <address>', 'IPv4 or IPv6 (default: 192.168.0.2 or 2001:db8::2)')
       .addOption(integerOption('-o, --src-port <n>', 'of the first flow', 0, 65535).default(10000))
       .addOption(integerOption('-p, --dst-port <n>', '', 0, 65535).default(20000));
   },
@@ -80,13 +68,15 @@ const generating: Feature<GenFlags> = {
     if (rate === 0 && packets === 0 && plan.instance.clock === 'virtual') {
       throw new OdpError('BAD_ARGUMENT', 'at --rate 0 no virtual time passes: give -n');
     }
-    const frames = { sizes: parseSizes(len), flows, protocol, dstMac, vlan, src, dst, srcPort, dstPort };
+    const network = (dst ?? src)?.includes(':') ? '2001:db8::' : '192.168.0.';
+    const ends = { src: src ?? `${network}1`, dst: dst ?? `${network}2`, srcPort, dstPort };
+    const frames = { sizes: parseSizes(len), flows, protocol, dstMac, vlan, ...ends };
     const options: GeneratorOptions = { ...frames, rate, packets, seconds: plan.seconds ?? 0 };
     plan.stages.unshift({ module: import.meta.url, factory: 'generatorStage', options });
     plan.seconds = 0;
     plan.loopFrames = 0;
-    plan.onEnd.push(report);
-    endWhenDone(plan);
+    plan.onStart.push((session, engine) => endWhenDone(session, engine, options));
+    plan.onEnd.push(report, (session) => warnIfBehind(session, options));
   },
 };
 

@@ -6,6 +6,7 @@ import { portTuning } from './forwarding/port-tuning.js';
 import { RouteList } from './l3fwd/routes.js';
 import { repeatedOption } from './options.js';
 
+export { lastHopStage } from './l3fwd/last-hop.js';
 export { routerStage } from './l3fwd/router.js';
 
 const routing: Feature<{ route?: string[]; routes?: string[]; address?: string[] }> = {
@@ -21,10 +22,12 @@ const routing: Feature<{ route?: string[]; routes?: string[]; address?: string[]
     if (route.length + routes.length === 0) throw new OdpError('BAD_ARGUMENT', 'give a route, as in -r 10.0.0.0/8,0');
     plan.onOpen.push(({ odp }) => {
       const list = new RouteList(odp);
-      for (const file of routes) readListFile(file, (line) => list.addRoute(line));
+      for (const file of routes) readListFile(file, (line) => list.addLine(line));
       for (const text of route) list.addRoute(text);
       for (const text of address) list.addOwnAddress(text);
-      plan.stages.push('ttl-dec', { module: import.meta.url, factory: 'routerStage', options: list.publish() });
+      const stage = { module: import.meta.url, options: list.publish() };
+      if (address.length > 0) plan.stages.push({ ...stage, factory: 'lastHopStage' });
+      plan.stages.push('ttl-dec', { ...stage, factory: 'routerStage' });
     });
   },
 };

@@ -1,5 +1,14 @@
 import type { Command } from 'commander';
-import { formatIpv4, formatIpv6, type Odp, type Packet, parsePrefix, type Stage, type StageContext } from '../index.js';
+import {
+  formatIpv4,
+  formatIpv6,
+  type Odp,
+  type Packet,
+  parsePrefix,
+  SpinLock,
+  type Stage,
+  type StageContext,
+} from '../index.js';
 import { defineForwarding } from './forwarding/command.js';
 import { APP_DONE, type Feature } from './forwarding/plan.js';
 import { readNeighbourMessage, wantsAnswer } from './hosts/neighbour-messages.js';
@@ -10,10 +19,26 @@ function addressText(address: Uint8Array): string {
   return address.length === 4 ? formatIpv4(address) : formatIpv6(address);
 }
 
+/** Stops the input after `limit` frames, so that where the run ends does not depend on the wall clock. */
+export function limitStage(odp: Odp, limit: number): Stage {
+  const block = odp.shm.reserve('frames come', 16);
+  const lock = new SpinLock(block.words);
+  return {
+    name: 'limit',
+    process(_burst, count) {
+      lock.lock();
+      block.doubles[1] += count;
+      lock.unlock();
+    },
+    ready: () => block.doubles[1] < limit,
+  };
+}
+
 /** With no `addresses` it answers for all. */
 export function responderStage(odp: Odp, addresses: string[]): Stage {
   const isOurs = (address: string | undefined) => addresses.length === 0 || addresses.includes(address!);
   const answer = (packet: Packet, context: StageContext) => {
+    if (context.inputOf(packet) === undefined) return;
     const message = readNeighbourMessage(odp, packet);
     if (message && wantsAnswer(message) && isOurs(addressText(message.target))) {
       return answerNeighbour(odp, packet, context, message, false);
@@ -40,7 +65,9 @@ const responding: Feature<{ address?: string[]; num?: number }> = {
     const options = address.map((text) => addressText(parsePrefix(text).address));
     plan.loopFrames = 0;
     plan.stages.push({ module: import.meta.url, factory: 'responderStage', options });
-    if (num) plan.onTick.push((_, { received }) => received >= num && plan.stop.abort(APP_DONE));
+    if (!num) return;
+    plan.stages.unshift({ module: import.meta.url, factory: 'limitStage', options: num });
+    plan.onTick.push((_, { received }) => received >= num && plan.stop.abort(APP_DONE));
   },
 };
 

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { type Burst, type Odp, OdpError, type Packet, type Stage, type StageContext } from '../index.js';
 import { defineForwarding } from './forwarding/command.js';
-import type { Feature } from './forwarding/plan.js';
+import type { Feature, Session } from './forwarding/plan.js';
 import { portTuning } from './forwarding/port-tuning.js';
 import { AddressCache } from './hosts/address-cache.js';
 import { decimalOption } from './options.js';
@@ -11,6 +11,8 @@ const enum Ethernet {
   Source = 6,
   Size = 14,
 }
+
+const LONGEST_FRAME = 65536;
 
 class Switch implements Stage {
   readonly name = 'switch';
@@ -36,7 +38,9 @@ class Switch implements Stage {
 
   private switch(packet: Packet, context: StageContext, now: number): void {
     const { table } = this;
-    const input = context.inputOf(packet)!;
+    const input = context.inputOf(packet);
+    // What a stage made leaves by the port that the stage chose.
+    if (input === undefined) return;
     const isWhole = this.odp.packet.len(packet) >= Ethernet.Size;
     if (
       !isWhole ||
@@ -81,6 +85,14 @@ export function switchStage(odp: Odp, ageSeconds: number): Stage {
   return new Switch(odp, ageSeconds * 1e9);
 }
 
+/** A file must lose nothing, so a burst of it has to leave room in the pool for the copies of a flood. */
+function leaveRoomToFlood({ plan, ports }: Session): void {
+  if (!ports.some((pktio) => pktio.capabilities().waits)) return;
+  const { num, len = 1536 } = plan.pool;
+  const framesInPool = num / Math.ceil(LONGEST_FRAME / len);
+  plan.burst = Math.max(1, Math.min(plan.burst, Math.floor(framesInPool / (ports.length - 1))));
+}
+
 const switching: Feature<{ age: number }> = {
   addOptions(command) {
     command.addOption(decimalOption('--age <seconds>', 'forget an address after this long', 0, 1e6).default(300));
@@ -89,6 +101,7 @@ const switching: Feature<{ age: number }> = {
   prepare(plan, { age }) {
     if (plan.ports.length < 2) throw new OdpError('BAD_ARGUMENT', 'a switch needs at least two ports');
     plan.stages.push({ module: import.meta.url, factory: 'switchStage', options: age });
+    plan.onOpen.push(leaveRoomToFlood);
   },
 };
 

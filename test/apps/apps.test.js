@@ -173,3 +173,52 @@ for (const workers of ['1', '2']) {
     });
   });
 }
+
+test('a route file saved by a spreadsheet gives the same result', async (t) => {
+  const routes = `${ROUTES.map((route) => `"${route.replaceAll(',', '";"')}"`).join('\r\n')}\r\n;;\r\n`;
+  t.deepEqual((await throughPorts(t, 'l3fwd', [TRAFFIC, [], []], ['--routes', 'routes'], { routes })).outputs, ROUTED);
+});
+
+test('l3fwd answers a ping that reaches it on its last hop', async (t) => {
+  const requests = [
+    buildFrame().ipv4({ dst: '192.0.2.254', ttl: 1 }).icmp(),
+    buildFrame().ipv6({ dst: '2001:db8::fe', hopLimit: 1 }).icmpv6({ type: 128 }),
+    buildFrame().ipv4({ dst: '192.0.2.7', ttl: 1 }).icmp(),
+  ].map((frame) => frame.toBytes());
+  const flags = ['-r', 'default,0', '--address', '192.0.2.254,0', '--address', '2001:db8::fe,0'];
+  const { outputs, dropped } = await throughPorts(t, 'l3fwd', [requests], flags);
+  const [ipv4, ipv6] = outputs[0].map((bytes) => new Frame(bytes));
+  t.deepEqual([ipv4.get('icmp.type'), ipv4.get('ip.checksum.status'), ipv6.get('icmpv6.type')], [0, 1, 129]);
+  t.deepEqual(dropped, { 'ttl-expired': 1 });
+});
+
+test('a switch floods all of a file through a small pool', async (t) => {
+  const { outputs, dropped } = await throughPorts(
+    t,
+    'switch',
+    [Array(100).fill(to('192.0.2.1')), [], []],
+    ['-n', '64'],
+  );
+  t.deepEqual([outputs.map(({ length }) => length), dropped], [[0, 100, 100], {}]);
+});
+
+test('ping -n takes no more than the burst that reaches the number', async (t) => {
+  const { received } = await throughPorts(
+    t,
+    'ping',
+    [Array(100).fill(to('192.0.2.1'))],
+    ['--loop', '0', '--pps', '1000', '-n', '250'],
+  );
+  t.is(received, 250);
+});
+
+const gen = async (...flags) => JSON.parse((await runCommand(['gen', '--json', ...flags])).stdout);
+
+test('gen makes rate times seconds frames, of IPv6 if one address is', async (t) => {
+  t.is((await gen('-i', 'null:0', '--rate', '100', '-t', '0.07', '-d', '2001:db8::9', '--clock', 'virtual')).sent, 7);
+});
+
+test('gen ends at -t with a warning when it cannot keep the rate', async (t) => {
+  const { warnings } = await gen('-i', 'null:0', '--rate', '1e9', '-t', '0.1');
+  t.regex(warnings.join(), /^the rate was not kept: each port got \d+ of 100000000 frames$/);
+});

@@ -29,8 +29,14 @@ test('delays of one packet add up', async (t) => {
 });
 
 test('a delay without end is refused', async (t) => {
-  await t.throwsAsync(runOne(t, (packet, context) => context.delay(packet, Infinity)), { message: /finite/ });
-  await t.throwsAsync(runOne(t, (_, context) => context.after(Infinity, () => {})), { message: /finite/ });
+  await t.throwsAsync(
+    runOne(t, (packet, context) => context.delay(packet, Infinity)),
+    { message: /finite/ },
+  );
+  await t.throwsAsync(
+    runOne(t, (_, context) => context.after(Infinity, () => {})),
+    { message: /finite/ },
+  );
 });
 
 test('timers that are always due do not keep a run on the real clock from ending', async (t) => {

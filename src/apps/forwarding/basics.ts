@@ -1,6 +1,8 @@
 import { Option } from 'commander';
+import type { Odp } from '../../index.js';
+import { reportFailure } from '../failure.js';
 import { addPortOptions, decimalOption, integerOption, repeatedOption } from '../options.js';
-import { type Feature, portPlan } from './plan.js';
+import { type Feature, type Plan, portPlan } from './plan.js';
 
 interface BasicFlags {
   interface?: string[];
@@ -10,6 +12,25 @@ interface BasicFlags {
   seed: number;
   checks?: boolean;
   json?: boolean;
+}
+
+/**
+ * An error in a stage's promise or Node timer has no caller. Thrown again inside a step, it ends the run as any other
+ * error of a stage does, with the output flushed.
+ */
+function catchStrayErrors(plan: Plan, { clock }: Odp): void {
+  let hasFailed = false;
+  let deliver = (error: unknown) => {
+    const alarm = clock.after(0, () => {
+      throw error;
+    });
+    plan.onExit.push(() => alarm.cancel() && reportFailure(error));
+  };
+  plan.onExit.push(() => (deliver = reportFailure));
+  process.on('uncaughtException', (error) => {
+    if (!hasFailed) deliver(error);
+    hasFailed = true;
+  });
 }
 
 /** What every forwarding command takes. */
@@ -33,5 +54,6 @@ export const basics: Feature<BasicFlags> = {
     plan.instance = { clock: flags.clock, seed: flags.seed, checks: flags.checks ?? false };
     plan.seconds = flags.t;
     plan.json = flags.json ?? false;
+    if (flags.stage) plan.onCreate.push((odp) => catchStrayErrors(plan, odp));
   },
 };

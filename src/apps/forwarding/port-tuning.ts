@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { type InMode, type Odp, parseInteger, type QueueParams, type Stage } from '../../index.js';
 import { checkOnePerPort, decimalOption, integerOption, listOption } from '../options.js';
 import type { Feature, Plan, Session } from './plan.js';
@@ -30,6 +31,8 @@ const INPUT_MODES: [InMode, QueueParams['sync']][] = [
   ['queue', undefined],
 ];
 const ODP_BURST = 32;
+/** Near the most that an instance can have. Pages cost nothing until they are used. */
+const LARGE_MEMORY = 1.75 * 2 ** 30;
 const LINK_POLL_NS = 10_000_000;
 
 export function errorCheckStage(odp: Odp): Stage {
@@ -71,6 +74,7 @@ function planQueues(plan: Plan, flags: PortFlags): void {
 function planPools(plan: Plan, flags: PortFlags): void {
   plan.poolPerPort = flags.pool_per_if === 1;
   plan.pool = { num: flags.num_pkt || plan.pool.num, len: flags.packet_len, segLen: flags.seg_len };
+  if (flags.num_pkt || flags.packet_len || flags.seg_len) plan.instance.memory = LARGE_MEMORY;
 }
 
 function setUpPorts({ odp, plan, ports }: Session, flags: PortFlags): void {
@@ -81,10 +85,14 @@ function setUpPorts({ odp, plan, ports }: Session, flags: PortFlags): void {
   if (flags.verbose) for (const each of [...odp.pool.all(), ...ports]) say(plan, each.print());
 }
 
-function waitForLinks({ odp, ports }: Session, seconds: number): void {
+async function waitForLinks({ odp, plan, ports }: Session, seconds: number): Promise<void> {
   const deadline = odp.clock.now() + seconds * 1e9;
   const firstDown = () => ports.find((pktio) => pktio.linkStatus() === 'down');
-  while (firstDown() && odp.clock.now() < deadline) odp.clock.sleep(LINK_POLL_NS);
+  while (firstDown() && odp.clock.now() < deadline) {
+    odp.clock.sleep(LINK_POLL_NS);
+    await setImmediate();
+    if (plan.stop.signal.aborted) return;
+  }
   const down = firstDown();
   if (down) odp.warnings.push(`the link of ${down.name} was still down after ${seconds} s`);
 }

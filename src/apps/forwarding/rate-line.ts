@@ -26,7 +26,7 @@ export const rateLine: Feature<{ accuracy: number }> = {
       peak = Math.max(peak, rate);
       say(plan, `${rate} pps, ${peak} max pps, ${totalDropped(report.dropped)} dropped`);
       last = { time, sent: report.sent };
-      while (due <= time) due += accuracy * 1000;
+      due = time + accuracy * 1000 - ((time - due) % (accuracy * 1000));
     });
   },
 };

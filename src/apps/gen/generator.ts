@@ -11,6 +11,15 @@ export interface GeneratorOptions extends FrameOptions {
 }
 
 const ROUNDS_PER_STEP = 32;
+/** How long after its time a generator that has fallen behind may go on catching up. */
+const GRACE_NS = 100e6;
+
+/** How many frames each port is to get, if the rate is kept. */
+export function plannedRounds({ rate, packets, seconds }: GeneratorOptions): number {
+  // Rounded first, or 0.07 s at 100 a second would be a little over 7 frames.
+  const inTime = Math.ceil(Number((seconds * rate).toPrecision(15)));
+  return Math.min(packets || Infinity, inTime || Infinity);
+}
 
 /** The first stage: makes the frames, which the user's stages then see, and takes in those that come back. */
 class Generator implements Stage {
@@ -20,6 +29,8 @@ class Generator implements Stage {
   private readonly pool: Pool;
   private readonly portField: string;
   private readonly burst: Burst;
+  private readonly limit: number;
+  private readonly durationNs: number;
   private began = -1;
 
   constructor(
@@ -32,6 +43,8 @@ class Generator implements Stage {
     this.pool = ports[0].info().pool;
     this.burst = odp.packet.burst(ports.length);
     this.portField = `${options.protocol}.srcport`;
+    this.limit = plannedRounds(options);
+    this.durationNs = (options.seconds || Infinity) * 1e9 + (options.rate > 0 ? GRACE_NS : 0);
   }
 
   process(burst: Burst, count: number, context: StageContext): void {
@@ -63,11 +76,10 @@ class Generator implements Stage {
 
   /** Deadlines count from the start, so that lateness does not add up. */
   private roundsDue(now: number): number {
-    const { rate, packets, seconds } = this.options;
+    const { limit } = this;
+    const { rate } = this.options;
     const { counts } = this.tally;
-    const limit = Math.min(packets || Infinity, Math.ceil(seconds * rate) || Infinity);
-    const isOver = rate === 0 && seconds > 0 && now - this.began >= seconds * 1e9;
-    if (isOver || counts[Count.Rounds] >= limit) {
+    if (now - this.began >= this.durationNs || counts[Count.Rounds] >= limit) {
       counts[Count.Stopped] = 1;
       return 0;
     }

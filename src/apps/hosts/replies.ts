@@ -9,7 +9,7 @@ const ECHO = {
 const REPLY_HOPS = 64;
 
 function sendBack(packet: Packet, context: StageContext): string {
-  const port = context.inputOf(packet)!;
+  const port = context.inputOf(packet) ?? context.outputOf(packet);
   context.redirect(packet, port);
   return context.ports[port].mac();
 }

@@ -21,34 +21,38 @@ interface Inquiry {
 
 /** Finds the MAC addresses of real hosts, and holds their packets meanwhile. */
 export class Neighbours {
-  private readonly cache: AddressCache;
-  private readonly keyBytes: Uint8Array;
+  /** One for each port with real hosts, since a link-local address may be in use on several. */
+  private readonly caches: (AddressCache | undefined)[];
+  private readonly key = new Int32Array(4);
+  private readonly keyBytes = new Uint8Array(this.key.buffer);
   private readonly inquiries = new Map<string, Inquiry>();
   private waiting = 0;
 
   constructor(
     private readonly odp: Odp,
     private readonly hops: readonly NextHop[],
+    hasRealHosts: readonly boolean[],
   ) {
-    this.cache = new AddressCache(odp, 'neighbours');
-    this.keyBytes = new Uint8Array(this.cache.key.buffer);
+    this.caches = hasRealHosts.map((has, port) => (has ? new AddressCache(odp, `neighbours ${port}`) : undefined));
   }
 
-  learn({ isRequest, senderIp, target, senderMac }: NeighbourMessage): void {
-    this.loadKey(isRequest ? senderIp : target);
-    this.cache.lock.lock();
-    this.cache.set(Buffer.from(parseMac(senderMac)).readUIntBE(0, 6), this.odp.clock.now() + LIFETIME_NS);
-    this.cache.lock.unlock();
+  learn({ isRequest, senderIp, target, senderMac }: NeighbourMessage, port: number): void {
+    const cache = this.caches[port];
+    if (cache === undefined) return;
+    this.loadKey(cache, isRequest ? senderIp : target);
+    cache.lock.lock();
+    cache.set(Buffer.from(parseMac(senderMac)).readUIntBE(0, 6), this.odp.clock.now() + LIFETIME_NS);
+    cache.lock.unlock();
   }
 
   /** Sets the packet's destination MAC address to that of `address`, now or when that is known. */
   deliver(packet: Packet, address: Uint8Array, port: number, context: StageContext): void {
+    const mac = this.lookup(address, port);
     // Packets that are already waiting go first.
-    if (this.waiting > 0) this.poll(context);
-    const mac = this.lookup(address);
+    if (mac >= 0 && this.waiting > 0) this.poll(context);
     if (mac >= 0) return this.setDestination(packet, mac);
-    if (this.waiting >= MAX_WAITING) return context.drop(packet, 'no-neighbour');
-    const key = address.join();
+    const key = `${port} ${address.join()}`;
+    if (this.inquiries.size >= MAX_WAITING && !this.inquiries.has(key)) return context.drop(packet, 'no-neighbour');
     const inquiry = this.inquiries.get(key) ?? {
       address: Uint8Array.from(address),
       port,
@@ -57,16 +61,18 @@ export class Neighbours {
       asked: -Infinity,
     };
     this.inquiries.set(key, inquiry);
+    // The address is asked for all the same, or traffic to one dead host would cut off the living.
+    if (this.waiting >= MAX_WAITING) return context.drop(packet, 'no-neighbour');
     inquiry.packets.push(packet);
     context.hold(packet);
     this.waiting++;
   }
 
   poll(context: StageContext, patienceNs = PATIENCE_NS): void {
-    if (this.waiting === 0) return;
+    if (this.inquiries.size === 0) return;
     const { clock } = this.odp;
     for (const [key, inquiry] of this.inquiries) {
-      const mac = this.lookup(inquiry.address);
+      const mac = this.lookup(inquiry.address, inquiry.port);
       if (mac < 0 && clock.now() - inquiry.began < patienceNs) {
         if (clock.now() - inquiry.asked >= ASK_AGAIN_NS) this.ask(inquiry, context);
         clock.wakeAt(clock.now() + RECHECK_NS);
@@ -97,16 +103,18 @@ export class Neighbours {
     inquiry.asked = this.odp.clock.now();
   }
 
-  private lookup(address: Uint8Array): number {
-    this.loadKey(address);
-    this.cache.lock.lock();
-    const mac = this.cache.get(this.odp.clock.now());
-    this.cache.lock.unlock();
+  private lookup(address: Uint8Array, port: number): number {
+    const cache = this.caches[port]!;
+    this.loadKey(cache, address);
+    cache.lock.lock();
+    const mac = cache.get(this.odp.clock.now());
+    cache.lock.unlock();
     return mac;
   }
 
-  private loadKey(address: Uint8Array): void {
+  private loadKey(cache: AddressCache, address: Uint8Array): void {
     for (let i = 0; i < this.keyBytes.length; i++) this.keyBytes[i] = i < address.length ? address[i] : 0xff;
+    cache.key.set(this.key);
   }
 
   private setDestination(packet: Packet, mac: number): void {

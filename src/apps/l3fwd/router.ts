@@ -45,9 +45,9 @@ class Router implements Stage {
   ) {
     this.ipv4 = publishedTable(odp, 4);
     this.ipv6 = publishedTable(odp, 16);
-    this.neighbours = new Neighbours(odp, hops);
     const ports = odp.pktio.all();
     this.hasRealHosts = ports.map((pktio) => pktio.info().driver === 'tap');
+    this.neighbours = new Neighbours(odp, hops, this.hasRealHosts);
     const route = ({ port, mac, gateway, own }: NextHop): Route => {
       const addresses = Buffer.from([...(mac ?? [2, 0, 0, 0, 0, port]), ...parseMac(ports[port].mac())]);
       const header = Int32Array.from([0, 4, 8], (at) => addresses.readInt32BE(at));
@@ -98,7 +98,7 @@ class Router implements Stage {
       this.routes[(message.target.length === 4 ? this.ipv4 : this.ipv6).lookup(message.target)];
     // It also answers for hosts beyond it, so that hosts need no gateway.
     const isProxied = route !== undefined && route.port !== input && this.hasRealHosts[input];
-    this.neighbours.learn(message);
+    this.neighbours.learn(message, input);
     if (wantsAnswer(message) && (route?.isOwn || isProxied)) answerNeighbour(this.odp, packet, context, message, true);
     else context.drop(packet, 'neighbour-message');
   }

@@ -33,6 +33,11 @@ export class RouteList {
 
   constructor(private readonly odp: Odp) {}
 
+  /** A spreadsheet saves an empty row as separators alone. */
+  addLine(line: string): void {
+    if (/[^\s,;"]/.test(line)) this.addRoute(line);
+  }
+
   /** `PREFIX PORT [MAC or gateway]`, with commas or white space between. */
   addRoute(text: string): void {
     const [prefix, port, via, ...rest] = fieldsOf(text);
@@ -90,6 +95,7 @@ export class RouteList {
   }
 }
 
+/** Quotes are a spreadsheet's: no field has a separator in it. */
 function fieldsOf(text: string): string[] {
-  return text.split(/[\s,;]+/).filter(Boolean);
+  return text.split(/[\s,;"]+/).filter(Boolean);
 }

@@ -69,7 +69,7 @@ function attachError(name: string, errno: number, queues: number): OdpError {
     return new OdpError('PERMISSION', `creating or attaching to ${name} needs CAP_NET_ADMIN: ${advice}`);
   }
   if (errno === Errno.Busy)
-    return new OdpError('IN_USE', `${name} is open in another program: stop that, or pick another name`);
+    return new OdpError('IN_USE', `${name} is open in another program or port: close that, or pick another name`);
   if (errno !== Errno.Invalid) return new OdpError('IO', `cannot attach to ${name}: ${errnoText(errno)}`);
   const wanted = queues > 1 ? 'a multi-queue TAP device' : 'a TAP device';
   return new OdpError(
@@ -80,8 +80,8 @@ function attachError(name: string, errno: number, queues: number): OdpError {
 
 /** Creates the interface or attaches to a persistent one, and returns a descriptor for each queue. */
 export function attachQueues(name: string, queues: number, offload: boolean): number[] {
-  if (!/^[^\s/:%\0]+$/.test(name) || Buffer.byteLength(name) >= Ifreq.Value || /^\.\.?$/.test(name)) {
-    throw badArgument("a TAP interface's name", '1 to 15 bytes with no space, slash or %', name);
+  if (!/^[^\s/:%=\0]+$/.test(name) || Buffer.byteLength(name) >= Ifreq.Value || /^\.\.?$/.test(name)) {
+    throw badArgument("a TAP interface's name", '1 to 15 bytes with no space, slash, = or %', name);
   }
   const { ioctl, ioctlValue, errno } = system();
   const flags = TunFlag.Tap | TunFlag.NoPacketInfo | (offload ? TunFlag.VirtioHeader : 0);

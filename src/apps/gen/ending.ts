@@ -1,0 +1,41 @@
+import { APP_DONE, type Engine, type Session } from '../forwarding/plan.js';
+import { type GeneratorOptions, plannedRounds } from './generator.js';
+import { Count, Tally } from './tally.js';
+
+/** How long the last frames get to come back. */
+const LINGER_NS = 500e6;
+/** How long frames may stay held with none let go. A stage may be keeping them until it is flushed. */
+const HELD_PATIENCE_NS = 5e9;
+const CHECK_NS = 10e6;
+
+export function canReturn({ ports }: Session): boolean {
+  return ports.some((pktio) => pktio.capabilities().loopsBack || pktio.info().driver === 'tap');
+}
+
+/**
+ * Ends the run when all is generated, and has either come back or had its time to. That is judged on the instance's
+ * clock, so that a virtual run ends at the same point every time.
+ */
+export function endWhenDone(session: Session, engine: Engine, options: GeneratorOptions): void {
+  const { odp, plan, ports } = session;
+  const { clock } = odp;
+  const { counts } = new Tally(odp);
+  let last = { held: -1, since: 0 };
+  const isDone = () => {
+    const { held } = engine.report();
+    if (held !== last.held) last = { held, since: clock.now() };
+    const isAwaited = canReturn(session) && counts[Count.Returned] < counts[Count.Rounds] * ports.length;
+    return clock.now() - last.since >= (held > 0 ? HELD_PATIENCE_NS : isAwaited ? LINGER_NS : 0);
+  };
+  const check = () => {
+    if (plan.stop.signal.aborted) return;
+    if (counts[Count.Stopped] !== 0 && isDone()) plan.stop.abort(APP_DONE);
+    else clock.after(CHECK_NS, check);
+  };
+  const stop = () => (counts[Count.Stopped] = 1);
+  if (plan.stop.signal.aborted) stop();
+  plan.stop.signal.addEventListener('abort', stop);
+  const rounds = plannedRounds(options);
+  if (rounds === Infinity && options.seconds === 0) return;
+  clock.after(options.rate > 0 ? ((rounds - 1) * 1e9) / options.rate : 0, check);
+}
