@@ -78,7 +78,8 @@ export class SharedMemory {
       const message = `${purpose} needs ${size} bytes, more than is left of the instance's ${total}: raise the memory option`;
       throw new OdpError('EXHAUSTED', message);
     }
-    this.bytes.fill(0, address, address + reused);
+    // On shared memory `fill` goes an element at a time, so the widest elements are the fastest.
+    this.doubles.fill(0, address >> 3, (address + reused) >> 3);
     return address;
   }
 

@@ -1,6 +1,7 @@
 // Making and managing a TAP interface: see the kernel's networking/tuntap.rst, linux/if_tun.h and netdevice(7).
 import { closeSync, constants, openSync } from 'node:fs';
 import { ioError, OdpError } from '../../base/errors.js';
+import { koffi } from '../../base/native.js';
 import { badArgument } from '../../base/validate.js';
 import { Errno, errnoText, PollEvent, system } from './tap-system.js';
 
@@ -13,6 +14,7 @@ const enum Request {
   SetMtu = 0x8922,
   SetMac = 0x8924,
   GetIndex = 0x8933,
+  Ethtool = 0x8946,
 }
 
 const enum TunFlag {
@@ -36,9 +38,13 @@ const enum Ifreq {
 const CLONE_DEVICE = '/dev/net/tun';
 /** `TUN_F_CSUM | TUN_F_TSO4 | TUN_F_TSO6` */
 const CHECKSUMS_AND_TCP_SEGMENTS = 0x7;
+const ETHTOOL_GLINK = 0xa;
 const ARPHRD_ETHER = 1;
 const AF_UNIX = 1;
 const SOCK_DGRAM_CLOEXEC = 0x80002;
+
+/** A `struct ethtool_value`, on memory that the collector neither moves nor frees. */
+const linkQuery = new Uint32Array(new SharedArrayBuffer(8)).fill(ETHTOOL_GLINK);
 
 function ifreq(name: string, value = 0): Buffer {
   const request = Buffer.alloc(Ifreq.Bytes);
@@ -123,6 +129,7 @@ export class TapInterface {
 
   /** Asked of the descriptor, which is writable only while the interface is up, in whatever namespace. */
   get isUp(): boolean {
+    this.settleCarrier();
     const entry = Int32Array.of(this.fd, PollEvent.Out);
     return this.system.ppoll(entry, 1, new Int32Array(4), null) > 0 && ((entry[1] >> 16) & PollEvent.Out) !== 0;
   }
@@ -157,6 +164,13 @@ export class TapInterface {
 
   private get isHere(): boolean {
     return this.index !== undefined && this.read(Request.GetIndex) === this.index;
+  }
+
+  /** The kernel acts on a new carrier in the background, and drops frames until then. Asking for the link hurries it. */
+  private settleCarrier(): void {
+    const request = ifreq(this.name);
+    request.writeBigUInt64LE(koffi().address(linkQuery), Ifreq.Value);
+    this.request(Request.Ethtool, request);
   }
 
   private checkSet(failure: number, setting: string): void {
