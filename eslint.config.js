@@ -4,7 +4,7 @@ import globals from 'globals';
 import tseslint from 'typescript-eslint';
 
 // Each layer may import those after it, and no other.
-const layers = ['replay', 'gpu', 'pipeline', 'pktio', 'odp', 'pools', 'proto', 'base'];
+const layers = ['workers', 'replay', 'gpu', 'pipeline', 'pktio', 'odp', 'pools', 'proto', 'base'];
 const entryPoints = String.raw`apps/|(index|ava|worker)\.js$`;
 
 const forbid = (files, regex, message) => ({
@@ -19,7 +19,12 @@ const atEachDepth = (folder, targets, message) =>
   );
 
 const importDirection = layers.flatMap((layer, position) => {
-  const above = [entryPoints, ...layers.slice(0, position).map((name) => `${name}/`)];
+  // Workers assemble an instance of their own, as the entry points do.
+  const above = [
+    entryPoints,
+    ...(position > 0 ? ['instance\\.js$'] : []),
+    ...layers.slice(0, position).map((name) => `${name}/`),
+  ];
   return atEachDepth(layer, above.join('|'), 'Imports point down the layout: see docs/architecture.md.');
 });
 
