@@ -173,7 +173,10 @@ for (const [flags, list, cause] of REFUSALS) {
 }
 
 // Where the library is installed, these variables hide its devices.
-const HIDING = { cuda: { CUDA_VISIBLE_DEVICES: '-1' }, opencl: { OCL_ICD_VENDORS: '/nonexistent' } };
+const HIDING = {
+  cuda: { CUDA_VISIBLE_DEVICES: '-1' },
+  opencl: { OCL_ICD_VENDORS: '/nonexistent', OCL_ICD_FILENAMES: '/nonexistent' },
+};
 
 for (const [device, env] of Object.entries(HIDING)) {
   test(`without a ${device} device the command says what to install, and does not fall back`, async (t) => {

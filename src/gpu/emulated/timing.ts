@@ -33,20 +33,21 @@ export interface TimingProfile {
   hostCopyRate: number;
 }
 
+/** The host's times and `inPlaceRate` are fitted to bench/gpu/h100.json, at the sizes that its report marks. */
 export const H100_PROFILE: Readonly<TimingProfile> = {
-  submitNs: 4000,
+  submitNs: 4800,
   launchNs: 10_000,
   copyNs: 10_000,
   doorbellNs: 2000,
   copyRate: 45,
   copyEngines: 2,
-  inPlaceRate: 42,
+  inPlaceRate: 35,
   inPlacePacketNs: 1000 / 150,
   deviceRate: 2000,
-  hostEventNs: 4300,
-  hostPacketNs: 21.5,
-  hostCachePackets: 16_384,
-  hostMissNs: 23,
+  hostEventNs: 4800,
+  hostPacketNs: 31.6,
+  hostCachePackets: 10_240,
+  hostMissNs: 62,
   hostCopyRate: 10,
 };
 
