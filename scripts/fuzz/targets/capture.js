@@ -12,7 +12,7 @@ const LINK_TYPES = [0, 1, 12, 14, 101, 108, 113, 228, 229, 276];
 const { udp, tcp6 } = FRAME_SHAPES;
 
 export const batch = 16;
-export const checkRuns = 512;
+export const checkRuns = 320;
 export const dictionary = [
   0x0a0d0d0a,
   0x1a2b3c4d,

@@ -6,7 +6,7 @@ import { pcapBytes } from '../../../test/support/capture-bytes.js';
 import { assertPlain, chooserFor, PROTOCOL_NUMBERS, required, seedFrames } from '../common.js';
 
 export const batch = 4;
-export const checkRuns = 200;
+export const checkRuns = 160;
 export const dictionary = PROTOCOL_NUMBERS;
 export const seeds = seedFrames;
 

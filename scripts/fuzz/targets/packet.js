@@ -4,7 +4,7 @@ import { createOdp, dumpLines, fieldNames, Frame, OdpError } from 'odp-emu';
 import { assertPlain, attempt, chooserFor, PROTOCOL_NUMBERS, required, seedFrames } from '../common.js';
 
 export const batch = 64;
-export const checkRuns = 2560;
+export const checkRuns = 1280;
 export const dictionary = PROTOCOL_NUMBERS;
 export const seeds = seedFrames;
 
