@@ -203,6 +203,17 @@ test("with checks, a race between a packet's lanes or on an argument is a fault"
   }
 });
 
+test("the modelled time follows the profile's cost for each packet", (t) => {
+  const [usual, slower] = [0, 1000].map((hostPacketNs) => {
+    const rig = offloadRig(t, { kernel: 'macswap', batch: 64, timeoutNs: 60e9, profile: { hostPacketNs } });
+    rig.feed(numberedFrames(64));
+    rig.settle();
+    rig.outputs();
+    return rig.stage.report().seconds * 1e9;
+  });
+  t.is(Math.round(slower - usual), 64_000);
+});
+
 test('bad options are refused by name', (t) => {
   const { odp } = instance(t);
   const refuses = (options, message) => t.throws(() => gpuStage(odp, { kernel: 'macswap', ...options }), { message });

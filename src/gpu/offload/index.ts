@@ -6,11 +6,12 @@ import { openDevice } from '../open.js';
 import { settingsFrom, type GpuStage, type GpuStageOptions } from './options.js';
 import { OffloadStage } from './stage.js';
 
-function openDeviceFor({ clock, checks }: Odp, { device, deviceIndex, timeline }: GpuStageOptions): Device {
+function openDeviceFor({ clock, checks }: Odp, { device, deviceIndex, timeline, profile }: GpuStageOptions): Device {
   const virtualTime = { now: () => clock.now(), waitUntil: (time: number) => clock.passTime(Math.ceil(time)) };
   return openDevice(device, {
     index: deviceIndex,
     timeline,
+    profile,
     checks,
     clock: clock.kind === 'virtual' ? virtualTime : undefined,
   });

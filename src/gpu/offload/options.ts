@@ -2,6 +2,7 @@ import { badArgument, integerIn, knownKeys, oneOf } from '../../base/validate.js
 import { checkDuration } from '../../odp/clock.js';
 import type { Stage } from '../../pipeline/stage.js';
 import type { DeviceInfo, DeviceKind } from '../device.js';
+import type { TimingProfile } from '../emulated/timing.js';
 import type { DeviceTimeline } from '../timeline.js';
 
 /**
@@ -30,6 +31,8 @@ export interface GpuStageOptions {
   timeoutNs?: number;
   /** Record each copy and kernel, for {@link GpuStage.timeline}. */
   timeline?: boolean;
+  /** Changes to the emulated device's timing model. */
+  profile?: Partial<TimingProfile>;
 }
 
 export interface GpuStageReport {
@@ -65,7 +68,18 @@ const LIMITS = { batch: 65_536, inFlight: 8 };
 
 /** @internal The mode is left open unless it was given, since the default depends on the device. */
 export function settingsFrom(options: GpuStageOptions): Omit<OffloadSettings, 'mode'> & { mode?: OffloadMode } {
-  const keys = ['kernel', 'args', 'device', 'deviceIndex', 'mode', 'batch', 'inFlight', 'timeoutNs', 'timeline'];
+  const keys = [
+    'kernel',
+    'args',
+    'device',
+    'deviceIndex',
+    'mode',
+    'batch',
+    'inFlight',
+    'timeoutNs',
+    'timeline',
+    'profile',
+  ];
   knownKeys('a GPU stage', options, keys);
   if (typeof options.kernel !== 'string') throw badArgument('kernel', 'a name or a path', options.kernel);
   return {
