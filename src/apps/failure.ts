@@ -12,6 +12,14 @@ const FINDINGS = ['DEVICE_FAULT', 'CORRUPT', 'BAD_HANDLE', 'LEAK'];
 /** As a URL and as a path, since stacks have both. */
 const LIBRARY_FOLDER = [new URL('..', import.meta.url).href, fileURLToPath(new URL('..', import.meta.url))];
 
+function ignore(): void {
+  // There is nowhere left to say that standard error has failed, and the work can go on without it.
+}
+
+export function printToStderr(text: string): void {
+  process.stderr.off('error', ignore).on('error', ignore).write(`${text}\n`);
+}
+
 export function isFinding(error: unknown): boolean {
   return error instanceof OdpError && FINDINGS.includes(error.code);
 }
@@ -28,6 +36,6 @@ export function reportFailure(error: unknown): void {
   let text = plainText(String(error));
   if (error instanceof OdpError && !passedThroughUsersCode(error)) text = plainText(error.message);
   else if (error instanceof Error) text = (error.stack ?? error.message).split('\n').map(plainText).join('\n');
-  process.stderr.write(`odp-emu: ${text}\n`);
+  printToStderr(`odp-emu: ${text}`);
   process.exitCode = isFinding(error) ? ExitStatus.CheckFailed : ExitStatus.Error;
 }

@@ -18,9 +18,11 @@ type GenFlags = Omit<GeneratorOptions, 'sizes' | 'seconds' | 'src' | 'dst'> & {
 
 const PERCENTILES = { p50: 0.5, p90: 0.9, p99: 0.99, p999: 0.999, max: 1 };
 
-function warnIfBehind({ odp, plan }: Session, options: GeneratorOptions): void {
+function explainEnd({ odp, plan }: Session, { result }: Outcome, options: GeneratorOptions): void {
+  if (plan.stop.signal.reason !== APP_DONE) return;
   const [made, planned] = [new Tally(odp).counts[Count.Rounds], plannedRounds(options)];
-  if (options.rate === 0 || plan.stop.signal.reason !== APP_DONE || made >= planned) return;
+  if (made !== options.packets) result.end = 'time';
+  if (options.rate === 0 || made >= planned) return;
   odp.warnings.push(`the rate was not kept: each port got ${made} of ${planned} frames`);
 }
 
@@ -76,7 +78,7 @@ const generating: Feature<GenFlags> = {
     plan.seconds = 0;
     plan.loopFrames = 0;
     plan.onStart.push((session, engine) => endWhenDone(session, engine, options));
-    plan.onEnd.push(report, (session) => warnIfBehind(session, options));
+    plan.onEnd.push(report, (session, outcome) => explainEnd(session, outcome, options));
   },
 };
 

@@ -1,5 +1,6 @@
+import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import { OdpError, readListFile } from '../index.js';
+import { filesOf, OdpError, readListFile } from '../index.js';
 import { defineForwarding } from './forwarding/command.js';
 import type { Feature } from './forwarding/plan.js';
 import { portTuning } from './forwarding/port-tuning.js';
@@ -20,6 +21,7 @@ const routing: Feature<{ route?: string[]; routes?: string[]; address?: string[]
 
   prepare(plan, { route = [], routes = [], address = [] }) {
     if (route.length + routes.length === 0) throw new OdpError('BAD_ARGUMENT', 'give a route, as in -r 10.0.0.0/8,0');
+    plan.onCreate.push((odp) => routes.forEach((file) => filesOf(odp).claims.claimInput(resolve(file))));
     plan.onOpen.push(({ odp }) => {
       const list = new RouteList(odp);
       for (const file of routes) readListFile(file, (line) => list.addLine(line));

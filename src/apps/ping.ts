@@ -23,6 +23,7 @@ function addressText(address: Uint8Array): string {
 export function limitStage(odp: Odp, limit: number): Stage {
   const block = odp.shm.reserve('frames come', 16);
   const lock = new SpinLock(block.words);
+  let hasEnded = false;
   return {
     name: 'limit',
     process(_burst, count) {
@@ -30,7 +31,9 @@ export function limitStage(odp: Odp, limit: number): Stage {
       block.doubles[1] += count;
       lock.unlock();
     },
-    ready: () => block.doubles[1] < limit,
+    ready: () => hasEnded || block.doubles[1] < limit,
+    // What was read ahead for the workers is in flight, and must drain.
+    flush: () => void (hasEnded = true),
   };
 }
 

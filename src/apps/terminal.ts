@@ -1,22 +1,22 @@
 import { ioError, plainText } from '../index.js';
-import { reportFailure } from './failure.js';
+import { printToStderr, reportFailure } from './failure.js';
 
 let watched = false;
+let hasFailed = false;
 
 /** Writes a line to standard output. A reader that has gone away is no error; any other failure is. */
 export function print(text: string): void {
   if (!watched) {
     watched = true;
     process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-      if (error.code !== 'EPIPE') reportFailure(ioError('write to standard output', error));
+      if (error.code !== 'EPIPE' && !hasFailed) reportFailure(ioError('write to standard output', error));
+      hasFailed = true;
     });
   }
   process.stdout.write(`${text}\n`);
 }
 
-export function printToStderr(text: string): void {
-  process.stderr.write(`${text}\n`);
-}
+export { printToStderr };
 
 export function warn(text: string): void {
   printToStderr(`odp-emu: warning: ${plainText(text)}`);

@@ -24,6 +24,8 @@ export interface Forwarder {
   step(): boolean;
   /** Lets time pass, at most until `limit`. */
   idle(limit: number): void;
+  /** Says whether the run is draining. Repeating timers then go on only while it waits for something else. */
+  windDown(isDraining: boolean): void;
   /** Fires the awaited timers now. */
   hurry(): void;
   /** With `again`, only a stage that still holds packets is flushed. */

@@ -2,6 +2,7 @@ import { accessSync, constants } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { ioError, OdpError } from '../base/errors.js';
+import { filesOf } from '../pktio/drivers/pcap-files.js';
 import { checkStage } from './check-stage.js';
 import type { Odp } from './odp.js';
 import type { Stage, StageFactory } from './stage.js';
@@ -27,7 +28,7 @@ function loadError(file: string, error: unknown): unknown {
   const frames = (error.stack ?? '').split('\n').filter((line) => /^\s+at /.test(line));
   const path = resolve(file);
   if (frames.some((frame) => frame.includes(path) || frame.includes(pathToFileURL(path).href))) return error;
-  const reason = error.message.replace(/\s+/g, ' ').trim();
+  const reason = error.message.split('\nRequire stack:')[0].replace(/\s+/g, ' ').trim();
   return new OdpError('BAD_ARGUMENT', `cannot load stage ${file}: ${reason}`, { cause: error });
 }
 
@@ -55,6 +56,8 @@ async function builtInFactory(name: string): Promise<StageFactory> {
 export async function loadStage(odp: Odp, spec: string): Promise<Stage> {
   const inFile = STAGE_FILE.exec(spec);
   const [, name, arg] = inFile ?? BUILT_IN.exec(spec)!;
+  // So that no capture is written over it.
+  if (inFile) filesOf(odp).claims.claimInput(name);
   const factory = await (inFile ? factoryInFile(name) : builtInFactory(name));
   const stage = await factory(odp, arg);
   checkStage(`the stage that ${name} returns`, stage);

@@ -55,6 +55,7 @@ export class Pipeline {
   private readonly batch: Batch;
   private readonly polled: readonly boolean[];
   private injected = 0;
+  private isWindingDown = false;
   private closedFlows = 0;
 
   /** @internal */
@@ -183,6 +184,12 @@ export class Pipeline {
   }
 
   /** @internal */
+  windDown(isDraining: boolean): void {
+    this.isWindingDown = isDraining;
+    if (!isDraining) this.timers.pauseOthers(false);
+  }
+
+  /** @internal */
   hurry(): void {
     this.timers.hurry();
   }
@@ -217,10 +224,11 @@ export class Pipeline {
     const { runners, egress } = this;
     let moved = egress.backlog > 0 && egress.retry();
     let ready = this.receiving;
+    let isWorking = false;
     for (let i = 0; i < runners.length; i++) {
       const runner = runners[i];
       const { stage } = runner;
-      if (stage.poll?.(runner)) moved = true;
+      if (stage.poll?.(runner)) moved = isWorking = true;
       if (runner.outbox.length > 0) {
         this.emptyOutbox(i);
         moved = true;
@@ -228,7 +236,12 @@ export class Pipeline {
       if (stage.ready?.() === false) ready = false;
     }
     this.ingress.pause(egress.backlog > 0, !ready);
+    if (this.isWindingDown) this.pauseTimers(isWorking);
     return moved;
+  }
+
+  private pauseTimers(isWorking: boolean): void {
+    this.timers.pauseOthers(!isWorking && !this.isBusy && !this.ports.some(({ port }) => port.draining));
   }
 
   private receive(): boolean {

@@ -66,12 +66,14 @@ export class Run {
     try {
       await this.pump((moved) => this.isCutShort() || pipeline.ingress.filesEnded || (!moved && this.isSpent()));
       end = this.whyEnded();
+      pipeline.windDown(true);
       await this.drain();
       if (this.signal?.aborted) end = 'signal';
     } catch (error) {
       pipeline.abandon('stage-failed');
       throw error;
     } finally {
+      pipeline.windDown(false);
       pipeline.runtime.scheduler.release();
       pipeline.flushPorts();
     }

@@ -8,9 +8,6 @@ interface Timer {
   callback: () => void;
 }
 
-/** On the real clock a timer that renews itself leaves this gap. Were it due at every step, a run could never drain. */
-const REST_NS = 50_000;
-
 export function wholeDelay(ns: number): number {
   if (Number.isFinite(ns) && ns >= 0) return Math.round(ns);
   throw badArgument('a delay', 'a finite number of nanoseconds that is not negative', ns);
@@ -20,6 +17,9 @@ export function wholeDelay(ns: number): number {
 export class StageTimers {
   private readonly awaited = new Set<Timer>();
   private readonly others = new Set<Timer>();
+  /** Timers that fell due during a pause. */
+  private readonly missed: Timer[] = [];
+  private paused = false;
   private firing: Timer | undefined = undefined;
 
   constructor(private readonly clock: Clock) {}
@@ -31,7 +31,7 @@ export class StageTimers {
   /** One that a timer sets is not awaited, or a timer that renews itself would keep a run from ever ending. */
   after(ns: number, callback: () => void): Alarm {
     const time = this.clock.now() + wholeDelay(ns);
-    return this.firing === undefined ? this.awaitedAt(time, callback) : this.renewAt(time, callback);
+    return this.at(time, callback, this.firing === undefined ? this.awaited : this.others);
   }
 
   awaitedAt(time: number, callback: () => void): Alarm {
@@ -42,15 +42,11 @@ export class StageTimers {
     if (!(ns >= 1)) throw badArgument('a period', 'at least 1 ns', ns);
     let due = this.clock.now();
     let next: Alarm;
-    const arm = () => (next = this.renewAt(due, fire));
+    const arm = () => (next = this.at((due += Math.round(ns)), fire, this.others));
     const fire = () => {
-      due += Math.round(ns);
-      // Armed first so that the callback can cancel it, and again so that the rest follows the callback.
       arm();
       callback();
-      if (this.clock.kind === 'real' && next.cancel()) arm();
     };
-    due += Math.round(ns);
     arm();
     return { cancel: () => next.cancel() };
   }
@@ -62,6 +58,15 @@ export class StageTimers {
     }
   }
 
+  /** Holds back the timers that are not awaited, or lets them go on. With one always due, a run could never drain. */
+  pauseOthers(paused: boolean): void {
+    this.paused = paused;
+    while (!paused && this.missed.length > 0) {
+      const timer = this.missed.shift()!;
+      if (this.others.has(timer)) timer.alarm = this.clock.at(timer.time, () => this.fire(timer, this.others));
+    }
+  }
+
   cancelAll(): void {
     for (const timers of [this.awaited, this.others]) {
       for (const timer of timers) timer.alarm.cancel();
@@ -69,18 +74,18 @@ export class StageTimers {
     }
   }
 
-  private renewAt(time: number, callback: () => void): Alarm {
-    const earliest = this.clock.kind === 'real' ? this.clock.now() + REST_NS : 0;
-    return this.at(Math.max(time, earliest), callback, this.others);
-  }
-
   private at(time: number, callback: () => void, timers: Set<Timer>): Alarm {
     const timer: Timer = { time, callback, alarm: this.clock.at(time, () => this.fire(timer, timers)) };
     timers.add(timer);
-    return { cancel: () => timers.delete(timer) && timer.alarm.cancel() };
+    const cancel = () => {
+      timer.alarm.cancel();
+      return timers.delete(timer);
+    };
+    return { cancel };
   }
 
   private fire(timer: Timer, timers: Set<Timer>): void {
+    if (this.paused && timers === this.others) return void this.missed.push(timer);
     timers.delete(timer);
     this.firing = timer;
     try {

@@ -92,6 +92,11 @@ export class Crew implements Forwarder {
     this.team.idle(limit);
   }
 
+  /** Workers stay wound down until the next run starts them, since they step for a while after this one. */
+  windDown(isDraining: boolean): void {
+    if (isDraining) this.team.tell(['windDown']);
+  }
+
   hurry(): void {
     if (!this.hurried) this.team.tell(['hurry']);
     this.hurried = true;

@@ -31,6 +31,7 @@ type Verb =
   | 'inject'
   | 'start'
   | 'mute'
+  | 'windDown'
   | 'hurry'
   | 'flushStage'
   | 'flushPorts'
@@ -138,12 +139,17 @@ export class PipelineWorker {
 
   start(): void {
     this.running = true;
+    this.pipeline.windDown(false);
     this.hurried = false;
     for (const view of this.views) view.muted = false;
   }
 
   mute(): void {
     for (const view of this.views) view.muted = true;
+  }
+
+  windDown(): void {
+    this.pipeline.windDown(true);
   }
 
   hurry(): void {

@@ -219,6 +219,17 @@ test('gen makes rate times seconds frames, of IPv6 if one address is', async (t)
 });
 
 test('gen ends at -t with a warning when it cannot keep the rate', async (t) => {
-  const { warnings } = await gen('-i', 'null:0', '--rate', '1e9', '-t', '0.1');
+  const { warnings, end } = await gen('-i', 'null:0', '--rate', '1e9', '-t', '0.1');
+  t.is(end, 'time');
   t.regex(warnings.join(), /^the rate was not kept: each port got \d+ of 100000000 frames$/);
+});
+
+test('ping -n leaves nothing held with workers', async (t) => {
+  const flags = ['--loop', '0', '--pps', '1000', '-n', '250', '-c', '2'];
+  t.like(await throughPorts(t, 'ping', [Array(100).fill(to('192.0.2.1'))], flags), { held: 0, warnings: [] });
+});
+
+test('an output is not written over a route file', async (t) => {
+  const { stderr } = await throughPorts(t, 'l3fwd', [[]], ['--routes', 'out0'], { out0: 'default 0' });
+  t.regex(stderr, /writing out0 would overwrite the input/);
 });

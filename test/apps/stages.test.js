@@ -1,9 +1,9 @@
 // Users' stages that go wrong, or do the unusual, on the command line.
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'ava';
 import { readCapture, writeCapture } from 'odp-emu';
-import { runCommand } from '../support/command.js';
+import { runCommand, startCommand } from '../support/command.js';
 import { scratchFolder } from '../support/files.js';
 import { numberedFrames } from '../support/instance.js';
 
@@ -15,7 +15,7 @@ async function withStage(t, source, args) {
   writeCapture(join(cwd, 'in.pcap'), frames);
   writeFileSync(join(cwd, 'stage.mjs'), source);
   const result = await runCommand([...args, '--stage', 'stage.mjs'], { cwd });
-  return { ...result, output: () => [...readCapture(join(cwd, 'out.pcap'))].map(({ bytes }) => bytes) };
+  return { ...result, cwd, output: () => [...readCapture(join(cwd, 'out.pcap'))].map(({ bytes }) => bytes) };
 }
 
 test('a rejected promise ends the run with its stack, and what went before is written', async (t) => {
@@ -71,4 +71,29 @@ test('gen ends although a stage keeps its frames until it is flushed', async (t)
   });`;
   const { output } = await withStage(t, source, ['gen', '--out', 'out.pcap', '-n', '5', '--clock', 'virtual']);
   t.is(output().length, 5);
+});
+
+test('a heartbeat does not keep worker threads from draining', async (t) => {
+  const source = heartbeat('every').replace('1e6', '1e5');
+  const { status, stdout } = await withStage(t, source, [...RUN, '-c', '3', '--json']);
+  t.like({ status, ...JSON.parse(stdout) }, { status: 0, end: 'input', received: 10, held: 0 });
+});
+
+test('an output is not written over a stage', async (t) => {
+  const { status, stderr, cwd } = await withStage(t, heartbeat('after'), [
+    'run',
+    '--in',
+    'in.pcap',
+    '--out',
+    'stage.mjs',
+  ]);
+  t.deepEqual([status, readFileSync(join(cwd, 'stage.mjs'), 'utf8')], [2, heartbeat('after')]);
+  t.regex(stderr, /would overwrite the input/);
+});
+
+test('a run goes on when nobody reads standard error', async (t) => {
+  const { child, result } = startCommand(['l2fwd', '-i', 'loop0', '-t', '0.05', '--json']);
+  result.catch(() => {});
+  child.stderr.destroy();
+  t.is(await new Promise((resolve) => child.on('exit', resolve)), 0);
 });

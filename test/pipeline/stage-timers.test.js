@@ -60,3 +60,17 @@ for (const method of ['process', 'start', 'poll', 'ready', 'flush']) {
     });
   });
 }
+
+test('a repeating timer goes on after the input while a stage says that it is at work', async (t) => {
+  const { odp, pool } = instance(t, { clock: 'real' });
+  const port = memoryPort(odp, pool, 'port', { frames: numberedFrames(5) });
+  const held = [];
+  const shaper = {
+    start: (context) => context.every(MS, () => held.length > 0 && context.release(held.shift())),
+    process(burst, count, context) {
+      for (let i = 0; i < count; i++) context.hold((held[held.length] = burst.get(i)));
+    },
+    poll: () => held.length > 0,
+  };
+  t.like(await odp.pipeline({ ports: [port.pktio], stages: [shaper] }).run(), { sent: 5, held: 0 });
+});
