@@ -75,7 +75,7 @@ export class SharedMemory {
     const { start: address, reused } = this.heap.take(wholeLines(size));
     if (address < 0) {
       const total = this.bytes.length - Region.Heap;
-      const message = `${purpose} needs ${size} bytes, more than is left of the instance's ${total}: raise the memory option`;
+      const message = `${purpose} needs ${size} bytes, more than is left of the instance's ${total}: ask for less, or raise the memory option of createOdp`;
       throw new OdpError('EXHAUSTED', message);
     }
     // On shared memory `fill` goes an element at a time, so the widest elements are the fastest.
