@@ -15,12 +15,15 @@ if (unknown) throw new Error(`no suite is named ${unknown}: there are ${known.jo
 
 const machine = `${cpus().length} x ${cpus()[0].model}, Node ${process.versions.node}`;
 console.log(`${machine}; medians of ${values.rounds} rounds; a ratio above 1 is in odp-emu's favour`);
+process.once('SIGINT', () => process.exit(130));
 const rows = [];
 for (const name of positionals.length > 0 ? positionals : known) {
   const bench = new Bench({ rounds: Number(values.rounds), only: values.only });
-  process.once('SIGINT', () => process.exit(130)).once('exit', () => bench.close());
+  const cleanUp = () => bench.close();
+  process.once('exit', cleanUp);
   await (await import(`./suites/${name}.js`)).default(bench);
   rows.push(...bench.rows);
-  bench.close();
+  process.off('exit', cleanUp);
+  cleanUp();
 }
 if (values.json) writeFileSync(values.json, JSON.stringify({ machine, rounds: values.rounds, rows }, null, 2));

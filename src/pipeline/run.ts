@@ -21,6 +21,8 @@ export interface RunResult extends PipelineReport {
 
 /** The event loop gets a turn this often, which is also how signals are seen. */
 export const SLICE_MS = 4;
+/** The longer nothing has moved, the longer the sleeps, up to this. Waking every slice cost 7% of a core. */
+const LONGEST_SLEEP_MS = 50;
 export const STEPS_PER_ROUND = 64;
 /** Packets that circulate never let the virtual clock idle, so each round of them at one instant costs this much. */
 const VIRTUAL_ROUND_NS = 250_000;
@@ -82,15 +84,15 @@ export class Run {
 
   /** Steps, idles and yields until `isDone`, which is told whether the last step moved anything. */
   private async pump(isDone: (moved: boolean) => boolean): Promise<void> {
-    for (;;) {
-      const began = performance.now();
-      let canPassTime = true;
-      for (let now = began; now < began + SLICE_MS && canPassTime; now = performance.now()) {
-        const moved = this.round(now);
-        if (isDone(moved)) return;
-        if (!moved) canPassTime = this.idle();
-      }
-      await (canPassTime ? setImmediate() : setTimeout(1));
+    for (let began = performance.now(); ; ) {
+      const now = performance.now();
+      const moved = this.round(now);
+      if (isDone(moved)) return;
+      // A sleep is followed by a round, not a yield: what ended it may be a packet that is waiting.
+      const isSliceOver = now >= began + SLICE_MS;
+      if (!isSliceOver && (moved || this.idle(now))) continue;
+      await (isSliceOver ? setImmediate() : setTimeout(1));
+      began = performance.now();
     }
   }
 
@@ -117,11 +119,12 @@ export class Run {
   }
 
   /** Returns false if the clock is virtual and has nothing to jump to. */
-  private idle(): boolean {
+  private idle(wallTime: number): boolean {
     const { clock } = this;
     const deadline = this.deadline > clock.now() ? this.deadline : Infinity;
     this.checkNotStalled();
-    const limit = Math.min(deadline, clock.kind === 'real' ? clock.now() + SLICE_MS * 1e6 : clock.nextEvent);
+    const sleepMs = Math.min(Math.max(SLICE_MS, (wallTime - this.movedAt) / 2), LONGEST_SLEEP_MS);
+    const limit = Math.min(deadline, clock.kind === 'real' ? clock.now() + sleepMs * 1e6 : clock.nextEvent);
     if (limit === Infinity) return false;
     this.pipeline.idle(limit);
     return true;
