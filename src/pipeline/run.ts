@@ -84,7 +84,7 @@ export class Run {
 
   /** Steps, idles and yields until `isDone`, which is told whether the last step moved anything. */
   private async pump(isDone: (moved: boolean) => boolean): Promise<void> {
-    for (let began = performance.now(); ; ) {
+    for (let began = performance.now(); ;) {
       const now = performance.now();
       const moved = this.round(now);
       if (isDone(moved)) return;
