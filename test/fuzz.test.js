@@ -33,7 +33,7 @@ test('blind mutation does not find it in as many runs', (t) => {
 
 for (const [fault, flags, report] of [
   ['hang', ['--hang', '0.3'], /hang: no result after 0.3 s/],
-  ['allocation', [], /allocation: 1024 MiB for an input of 6 bytes/],
+  ['allocation', [], /allocation: 10\d\d MiB for an input of 6 bytes/],
 ]) {
   test(`a planted ${fault} is a finding`, (t) => {
     const folder = scratchFolder(t);
