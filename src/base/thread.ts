@@ -3,6 +3,11 @@ import { OdpError } from './errors.js';
 import { Limit } from './memory-map.js';
 import { Root, type SharedMemory } from './memory.js';
 
+export interface CopyRoutines {
+  /** The ranges must not overlap. */
+  copyBytes(target: number, source: number, length: number): void;
+}
+
 interface ThreadRoutines {
   bindThread(id: number, results: number): void;
 }

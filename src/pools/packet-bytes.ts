@@ -1,5 +1,6 @@
 import { OdpError } from '../base/errors.js';
 import { badArgument, integerIn } from '../base/validate.js';
+import type { CopyRoutines } from '../base/thread.js';
 import type { Allocator } from './allocator.js';
 import { Chains } from './chains.js';
 import { badHandle } from './descriptors.js';
@@ -7,10 +8,6 @@ import { EventCalls } from './event-calls.js';
 import type { Packet } from './handles.js';
 import { Field, Handle, State } from './layout.js';
 import { Role } from './sharing.js';
-
-interface CopyRoutines {
-  copyBytes(target: number, source: number, length: number): void;
-}
 
 /** Up to this many bytes, a loop beats the runtime's copy, which is slow to start on shared memory. */
 const SHORT_COPY = 64;

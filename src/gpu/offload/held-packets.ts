@@ -1,4 +1,5 @@
 import type { SharedMemory } from '../../base/memory.js';
+import type { CopyRoutines } from '../../base/thread.js';
 import type { Runtime } from '../../odp/runtime.js';
 import { Output, type Batch } from '../../pipeline/batch.js';
 import type { StageRunner } from '../../pipeline/stage-runner.js';
@@ -13,10 +14,6 @@ export type OffloadRoutines = Record<
   'holdBurst' | 'listInPlace' | 'stagePackets' | 'unstagePackets' | 'applyVerdicts',
   (...values: number[]) => number
 >;
-
-interface CopyRoutines {
-  copyBytes(target: number, source: number, length: number): void;
-}
 
 const PAIR_BYTES = 8;
 

@@ -1,5 +1,6 @@
 import { OdpError } from '../../base/errors.js';
 import { koffi } from '../../base/native.js';
+import type { CopyRoutines } from '../../base/thread.js';
 import type { Burst } from '../../pools/burst.js';
 import type { Packet } from '../../pools/handles.js';
 import { Field } from '../../pools/layout.js';
@@ -8,10 +9,6 @@ import type { DriverContext } from '../driver.js';
 import { Errno, errnoText, system } from './tap-system.js';
 import { readVirtioHeader, VirtioHeader, writeVirtioHeader } from './tap-virtio.js';
 import { TapWatch } from './tap-watch.js';
-
-interface CopyRoutines {
-  copyBytes(target: number, source: number, length: number): void;
-}
 
 /** Room for the largest IP packet, with its link headers. The kernel would cut a frame that did not fit. */
 const STAGING_BYTES = 65536 + 1024;

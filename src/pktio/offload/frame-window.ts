@@ -1,12 +1,9 @@
+import type { CopyRoutines } from '../../base/thread.js';
 import type { Packet } from '../../pools/handles.js';
 import { Field } from '../../pools/layout.js';
 import type { Packets } from '../../pools/packets.js';
 import { Check, ErrorFlag, Flag, Layer, Offset, Parsed, parseFrame, parseIp } from '../../proto/parse.js';
 import { etherTypeOfIp, Sctp, Tcp, Udp } from '../../proto/wire.js';
-
-interface CopyRoutines {
-  copyBytes(target: number, source: number, length: number): void;
-}
 
 /** Shows a packet's bytes in one piece of the shared memory: where they are or, if they are in several, in a copy. */
 export class FrameWindow {
